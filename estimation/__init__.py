@@ -1,0 +1,1 @@
+"""Degree and set-size distributions from samples."""

@@ -1,0 +1,49 @@
+"""Selective harvesting: find the most targets in a graph that is seen one fetch at a time."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from harvest.crawling.client import AsyncClient, Client
+    from harvest.crawling.loop import crawl
+    from harvest.engine.session import Session
+    from harvest.errors import HarvestError, InvalidInput, NotFound, ServiceError, SourceError, SourcePaused
+    from harvest.learners import Learner
+    from harvest.wire import Batch, Neighbor, Observation, Pick, Result, SessionInfo
+
+__all__ = [
+    "AsyncClient",
+    "Batch",
+    "Client",
+    "HarvestError",
+    "InvalidInput",
+    "Learner",
+    "Neighbor",
+    "NotFound",
+    "Observation",
+    "Pick",
+    "Result",
+    "ServiceError",
+    "Session",
+    "SessionInfo",
+    "SourceError",
+    "SourcePaused",
+    "crawl",
+]
+
+# Names load on first use, so that a program that is only a client never pays for numba.
+_HOMES = {
+    "crawling.client": ("AsyncClient", "Client"),
+    "crawling.loop": ("crawl",),
+    "engine.session": ("Session",),
+    "errors": ("HarvestError", "InvalidInput", "NotFound", "ServiceError", "SourceError", "SourcePaused"),
+    "learners": ("Learner",),
+    "wire": ("Batch", "Neighbor", "Observation", "Pick", "Result", "SessionInfo"),
+}
+
+
+def __getattr__(name: str) -> object:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"harvest.{home}"), name)
+    raise AttributeError(f"module 'harvest' has no attribute {name!r}")

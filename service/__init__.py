@@ -1,0 +1,1 @@
+"""The REST service, its storage, the dashboard and the command line."""
