@@ -21,13 +21,15 @@ from harvest.wire.answers import (
     Subgraph,
     Vertex,
 )
-from harvest.wire.base import MAX_BATCH, MAX_ID_LENGTH, MAX_NEIGHBORS, Model, NodeId, explain
+from harvest.wire.base import MAX_BATCH, MAX_ID_LENGTH, MAX_NEIGHBORS, Model, NodeId, explain, validated
 from harvest.wire.observations import Attributes, Link, Neighbor, Observation
 from harvest.wire.requests import (
     Label,
     Labels,
     Next,
+    NodeFilter,
     Nodes,
+    Paging,
     Part,
     Release,
     Report,
@@ -53,11 +55,13 @@ __all__ = [
     "Model",
     "Neighbor",
     "Next",
+    "NodeFilter",
     "NodeId",
     "NodeInfo",
     "Nodes",
     "Observation",
     "Page",
+    "Paging",
     "Part",
     "Pick",
     "Point",
@@ -78,4 +82,5 @@ __all__ = [
     "Update",
     "Vertex",
     "explain",
+    "validated",
 ]

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError
 from pydantic_core import core_schema
+
+from harvest.errors import InvalidInput
 
 MAX_ID_LENGTH = 4096
 MAX_BATCH = 1000
@@ -15,6 +17,9 @@ MAX_SECONDS = 366 * 86400
 
 # Pydantic puts a union member's tag into an error's location; `explain` takes these out again.
 PLAIN, DETAILED = "<plain>", "<detailed>"
+
+
+Checked = TypeVar("Checked", bound=BaseModel)
 
 
 class Model(BaseModel):
@@ -38,7 +43,7 @@ INTEGER_AS_TEXT = core_schema.no_info_after_validator_function(
 NodeId = Annotated[
     str,
     one_of(
-        f"a node id is an integer, or a string of 1 to {MAX_ID_LENGTH} characters without NUL or lone surrogates",
+        f"a node id is an integer, or 1 to {MAX_ID_LENGTH} characters without NUL or lone surrogates",
         core_schema.str_schema(strict=True, min_length=1, max_length=MAX_ID_LENGTH, pattern=r"^[^\x00]*$"),
         INTEGER_AS_TEXT,
     ),
@@ -60,3 +65,11 @@ def explain(errors: Iterable[Mapping[str, Any]]) -> str:
         return f"{place.removeprefix('.')}: {cause}" if place else str(cause)
 
     return "; ".join(map(sentence, islice(errors, 5)))
+
+
+def validated(model: type[Checked], **fields: object) -> Checked:
+    """The model built from a caller's arguments, or `InvalidInput`."""
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise InvalidInput(explain(error.errors())) from None

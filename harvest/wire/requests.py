@@ -54,6 +54,8 @@ class Strategy(Model):
     learners: Annotated[list[NameOrPart], Field(min_length=1, max_length=32)]
     warmup: Count = 0
     """How many picks after the seeds are MOD's."""
+    features: Literal["all", "paper"] = "all"
+    """`paper` limits the learners to the published features, which use no hints."""
 
 
 class Settings(Model):
@@ -122,3 +124,17 @@ class Label(Model):
 
 class Labels(Model):
     labels: Annotated[list[Label], Field(max_length=MAX_BATCH, fail_fast=True)]
+
+
+class Paging(Model):
+    cursor: str | None = None
+    """The `next_cursor` of the previous page."""
+    limit: Annotated[int, Field(ge=1, le=MAX_BATCH)] = 100
+
+
+class NodeFilter(Paging):
+    target: bool | None = None
+    outcome: Literal["ok", "gone", "parked"] | None = None
+    """Parked nodes are listed only when asked for."""
+    search: Annotated[str, Field(max_length=200)] | None = None
+    """Words that must all occur in the id or the text, in any letter case."""

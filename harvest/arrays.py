@@ -1,0 +1,32 @@
+"""Array types, growth, and the one way in which kernels are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+def kernel(function: Function) -> Function:
+    """Compile with numba. Kernels release the GIL, so that one session's work does not hold up another's."""
+    compiler = numba.njit(
+        cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"}
+    )
+    return cast(Function, compiler(function))
+
+
+def grown(array: NDArray[Scalar], rows: int) -> NDArray[Scalar]:
+    """The array, or a copy padded with zeros, with at least this many rows."""
+    if rows <= len(array):
+        return array
+    larger = np.zeros((max(rows, 2 * len(array)), *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger

@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real graphs and reference values, which is not part of the repository."""
+    folder = Path(os.environ.get("HARVEST_DATA", "../shared")).resolve()
+    if not (folder / "graphs").is_dir():
+        pytest.skip(f"no graphs in {folder}: set HARVEST_DATA")
+    return folder
