@@ -1,0 +1,112 @@
+"""Load a labelled graph from an edge list and a node table, or from GraphML."""
+
+from array import array
+from collections.abc import Collection, Container, Iterable, Iterator
+from os import PathLike
+
+from harvest.errors import InvalidInput
+from harvest.simulation import columns as meaning
+from harvest.simulation.columns import Columns
+from harvest.simulation.graph import LabelledGraph
+from harvest.simulation.graphml import is_graphml, read_graphml
+from harvest.tables import open_table
+from harvest.wire import MAX_ID_LENGTH
+
+File = str | PathLike[str]
+
+ID_NAMES = ("id", "node", "node_id", "vertex")
+SOURCE_NAMES = ("source", "src", "from", "from_node_id", "source_id", "from_id", "citing", "node1", "id1")
+TARGET_NAMES = ("target", "dst", "to", "to_node_id", "target_id", "to_id", "cited", "node2", "id2")
+
+
+def load_graph(
+    edges: File,
+    nodes: File | None = None,
+    *,
+    target: str,
+    directed: bool = False,
+    ignore: Collection[str] = (),
+) -> LabelledGraph:
+    """The graph in these files, with the nodes that match `target` (`COLUMN=VALUE`) as its targets.
+
+    `edges` is an edge list or GraphML, which may hold the nodes' columns itself. Every column but the id, the
+    target's and those in `ignore` describes the node. A node that only the edges name is no target.
+    """
+    name, _, value = target.partition("=") if "=" in target else ("", "", target)
+    links: Iterable[tuple[str, str]]
+    if is_graphml(edges):
+        document = read_graphml(edges)
+        ids, columns = _node_table(nodes, name) if nodes else (document.ids, document.columns)
+        links, directed = document.links, directed or document.directed
+    elif nodes is None:
+        raise InvalidInput(f"{edges} is an edge list, which has no labels: give a node table too")
+    else:
+        ids, columns = _node_table(nodes, name)
+        links = _edge_list(edges, set(ids))
+
+    name = meaning.find(columns, name) if name else meaning.label_column(columns)
+    targets = meaning.targets(name, columns[name], value)
+    hidden = {name, *(meaning.find(columns, column) for column in ignore)}
+    shown = {column: cells for column, cells in columns.items() if column not in hidden}
+    attributes, texts = meaning.descriptions(shown, len(ids))
+
+    index = {node: place for place, node in enumerate(ids)}
+    if len(index) < len(ids):
+        twice = next(node for place, node in enumerate(ids) if index[node] != place)
+        raise InvalidInput(f"{edges} has the node {twice!r} twice")
+    ends = array("i", (index.setdefault(node, len(index)) for link in links for node in link))
+    if bad := next((node for node in index if len(node) > MAX_ID_LENGTH or "\0" in node), None):
+        raise InvalidInput(f"the id {bad[:40]!r} holds NUL or has over {MAX_ID_LENGTH} characters")
+    unlisted = len(index) - len(ids)
+    graph = LabelledGraph(
+        list(index),
+        ends,
+        targets + [False] * unlisted,
+        attributes=attributes + [None] * unlisted,
+        texts=texts + [None] * unlisted,
+        directed=directed,
+    )
+    if not graph.linked_targets:
+        raise InvalidInput(f"no target has a link in {edges}: do the edges and the nodes use the same ids?")
+    return graph
+
+
+def _node_table(path: File, label: str) -> tuple[list[str], Columns]:
+    known = (*ID_NAMES, *meaning.LABEL_NAMES, *meaning.TEXT_NAMES, *meaning.TAG_NAMES)
+    with open_table(path, (*known, label) if label else known) as table:
+        key = table.column(*ID_NAMES) or 0
+        rows: dict[str, list[str]] = {}
+        for line, cells in table:
+            if not cells[key]:
+                raise table.error(line, "the id is empty")
+            if rows.setdefault(cells[key], cells) != cells:
+                raise table.error(
+                    line,
+                    f"the node {cells[key]!r} has an earlier row; write several classes in one cell, as a|b",
+                )
+    if not rows:
+        raise InvalidInput(f"{path} has no nodes")
+    names = table.header or [str(place + 1) for place in range(table.width)]
+    # A column with no name in a header is a data frame's row number, or a spreadsheet's padding.
+    places = {name: place for place, name in enumerate(names) if name and place != key}
+    if len(places) < sum(bool(name) for place, name in enumerate(names) if place != key):
+        raise InvalidInput(f"{path} has two columns of the same name")
+    return list(rows), {name: [cells[place] for cells in rows.values()] for name, place in places.items()}
+
+
+def _edge_list(path: File, listed: Container[str]) -> Iterator[tuple[str, str]]:
+    with open_table(path, SOURCE_NAMES + TARGET_NAMES) as table:
+        source, target = table.column(*SOURCE_NAMES), table.column(*TARGET_NAMES)
+        if source is None or target is None:
+            named = [place for place, name in enumerate(table.header or ()) if name]
+            source, target = named[:2] if len(named) > 1 else (0, 1)
+        may_be_header = table.header is None
+        for line, cells in table:
+            if table.width < 2 or not (cells[source] and cells[target]):
+                raise table.error(line, "a link needs two ids")
+            # Above ids that are words, a header of unknown names shows only by naming no node.
+            if not may_be_header or any(
+                end in listed or end.isdigit() for end in (cells[source], cells[target])
+            ):
+                yield cells[source], cells[target]
+            may_be_header = False

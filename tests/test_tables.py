@@ -1,0 +1,106 @@
+import csv
+import gzip
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harvest import InvalidInput
+from harvest.tables import open_table, parse_table
+
+EDGES = [["1", "2"], ["2", "3"], ["3", "10"]]
+
+
+def read(text, names=()):
+    table = parse_table(io.StringIO(text, newline=""), "sample", names)
+    return table.header, [cells for _, cells in table]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", " ", "   ", " \t", ", ", "|"])
+@pytest.mark.parametrize("header", [None, ["citing", "cited"]])
+@pytest.mark.parametrize(
+    "above", ["", "\n\n", "# Nodes: 4, edges: 3\n% more\n", "Links found in March\n\n", "sep=;\n"]
+)
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "\n\n"])
+def test_layouts_give_the_same_rows(separator, header, above, end):
+    text = above + "".join(separator.join(row) + end for row in ([header] if header else []) + EDGES)
+    assert read(text) == (header, EDGES)
+
+
+def test_a_spreadsheet_pads_its_title_and_empty_rows():
+    assert read("My graph;;\n;;\nid;class;note\na;x;\n;;\nb;y;1,5\n", ["id"]) == (
+        ["id", "class", "note"],
+        [["a", "x", ""], ["b", "y", "1,5"]],
+    )
+
+
+@pytest.mark.parametrize("separator", ["\t", " "])
+def test_a_header_may_be_a_comment(separator):
+    text = "# Directed graph\n# ToNodeId\tFromNodeId\n1\t2\n".replace("\t", separator)
+    assert read(text, ["from node id"]) == (["ToNodeId", "FromNodeId"], [["1", "2"]])
+
+
+def test_hashtags_are_data_and_a_commented_row_is_not():
+    assert read("# tags\n#ai,#ml\n#ml,data\n")[1] == [["#ai", "#ml"], ["#ml", "data"]]
+    assert read("1,2\n#5,6\n2,3\n3,10\n")[1] == EDGES
+
+
+def test_words_alone_make_no_header_unless_one_is_a_known_name():
+    assert read("ann,bob\nbob,cy\n", ["source"]) == (None, [["ann", "bob"], ["bob", "cy"]])
+    assert read("Source,Target\nann,bob\n", ["source"]) == (["Source", "Target"], [["ann", "bob"]])
+
+
+def test_one_column():
+    assert read("Friends per user\nsize\n3\n4\n5\n6\n") == (["size"], [["3"], ["4"], ["5"], ["6"]])
+    assert read("") == (None, [])
+
+
+def test_columns_are_found_however_they_are_spelled():
+    table = parse_table(["Node ID,Class\n", "1,a\n"], "sample")
+    assert (table.column("id", "node_id"), table.column("CLASS"), table.column("year")) == (0, 1, None)
+
+
+def test_rows_know_their_line_past_a_cell_of_many_lines():
+    table = parse_table(io.StringIO('title,abstract\nA,"one\n\n# two"\nB,three\n'), "sample", ["title"])
+    assert list(table) == [(2, ["A", "one\n\n# two"]), (5, ["B", "three"])]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1,2\n2,3\n3,4,5\n", "line 3: 3 cells"),
+        ('1,2\n2,3\n3,"4\n5,6\n', "line 3: a cell opens with a quote"),
+    ],
+)
+def test_errors_name_the_line(text, cause):
+    with pytest.raises(InvalidInput, match=f"sample, {cause}"):
+        read(text)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_files_may_have_a_bom_and_be_gzip(tmp_path, pack):
+    (tmp_path / "t").write_bytes(pack("id,name\n1,Zoë\n".encode("utf-8-sig")))
+    with open_table(tmp_path / "t") as table:
+        assert (table.header, list(table)) == (["id", "name"], [(2, ["1", "Zoë"])])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("id,name\n1,Zoë\n".encode("utf-16"), "not UTF-8"), (gzip.compress(b"1,2\n" * 99)[:-9], "damaged gzip")],
+)
+def test_unreadable_files_say_why(tmp_path, content, cause):
+    (tmp_path / "t").write_bytes(content)
+    with pytest.raises(InvalidInput, match=cause), open_table(tmp_path / "t") as table:
+        list(table)
+
+
+@given(
+    st.lists(st.lists(st.text('ab1 ,;"\n').map(str.strip), min_size=2, max_size=2), min_size=1),
+    st.sampled_from(",;\t"),
+)
+def test_what_a_csv_writer_wrote_comes_back(cells, separator):
+    rows = [[f"k{number}", *row] for number, row in enumerate(cells)]
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([["key", "title", "abstract"], *rows])
+    assert read(text.getvalue(), ["title"]) == (["key", "title", "abstract"], rows)
