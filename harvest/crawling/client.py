@@ -1,0 +1,322 @@
+"""Clients of the service. Each call is written once, as a coroutine, and the blocking classes borrow it."""
+
+import os
+import secrets
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import Any, BinaryIO, Concatenate, ParamSpec, Self, TypeVar
+from urllib.parse import quote, urlencode
+
+from harvest import wire
+from harvest.crawling.connection import Answer, BlockingConnection, Connection, Upload, finish
+from harvest.errors import NotFound
+from harvest.wire import Observation, validated
+
+Ids = Sequence[str | int]
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
+Call = Callable[Concatenate[Any, Arguments], Coroutine[Any, Any, Value]]
+
+LOCAL_URL = "http://127.0.0.1:8000"
+RETRY_SECONDS = 120.0
+
+
+class AsyncRemoteSession:
+    """A session on a server, with the methods of `Session` as coroutines."""
+
+    def __init__(self, connection: Connection, id: str) -> None:
+        self.id = id
+        self._connection, self._path = connection, f"/v1/sessions/{quote(id, safe='')}"
+
+    def __repr__(self) -> str:
+        return f"<session {self.id} at {self._connection.url}>"
+
+    async def next(self, count: int = 1) -> wire.Batch:
+        """Lease up to `count` nodes to fetch."""
+        return await self._post(wire.Batch, "/next", validated(wire.Next, count=count))
+
+    async def observe(self, observation: Observation | Mapping[str, Any]) -> wire.Result:
+        """Report one fetch."""
+        return (await self.report([observation])).results[0]
+
+    async def report(
+        self, observations: Sequence[Observation | Mapping[str, Any]], next: int | None = None
+    ) -> wire.Receipt:
+        """Report several fetches, all or none, and lease `next` more nodes."""
+        report = validated(wire.Report, observations=observations, next=next)
+        return await self._post(wire.Receipt, "/observations", report)
+
+    async def renew(self, nodes: Ids) -> wire.Renewal:
+        """Extend the leases on these nodes."""
+        return await self._post(wire.Renewal, "/leases/renew", validated(wire.Nodes, nodes=nodes))
+
+    async def release(self, nodes: Ids, retry_after: float = 0) -> wire.Changed:
+        """Give leases back, to be offered again after `retry_after` seconds."""
+        release = validated(wire.Release, nodes=nodes, retry_after=retry_after)
+        return await self._post(wire.Changed, "/leases/release", release)
+
+    async def add_seeds(self, seeds: Ids = (), random_nodes: Ids = ()) -> wire.Changed:
+        """Hand these nodes out next, and top up the uniform sample."""
+        added = validated(wire.Seeds, seeds=seeds, random_nodes=random_nodes)
+        return await self._post(wire.Changed, "/seeds", added)
+
+    async def relabel(self, labels: Mapping[str, bool]) -> wire.Changed:
+        """Correct the labels of fetched nodes."""
+        items = [{"node": node, "target": target} for node, target in labels.items()]
+        return await self._post(wire.Changed, "/labels", validated(wire.Labels, labels=items))
+
+    async def exclude(self, nodes: Ids) -> wire.Changed:
+        """Never offer these nodes."""
+        return await self._post(wire.Changed, "/exclusions", validated(wire.Nodes, nodes=nodes))
+
+    async def update(
+        self, *, budget: int | None = None, paused: bool | None = None, name: str | None = None
+    ) -> wire.SessionInfo:
+        """Change the budget or the name, or pause or resume."""
+        update = validated(wire.Update, budget=budget, paused=paused, name=name)
+        return await self._connection.call(wire.SessionInfo, "PATCH", self._path, update)
+
+    async def info(self) -> wire.SessionInfo:
+        """The settings and the counts."""
+        return await self._get(wire.SessionInfo, "")
+
+    async def nodes(
+        self,
+        *,
+        target: bool | None = None,
+        outcome: str | None = None,
+        search: str | None = None,
+        cursor: str | None = None,
+        limit: int = 100,
+    ) -> wire.Page[wire.NodeInfo]:
+        """The reported nodes, oldest first."""
+        query = _query(target=target, outcome=outcome, search=search, cursor=cursor, limit=limit)
+        return await self._get(wire.Page[wire.NodeInfo], f"/nodes{query}")
+
+    async def history(self, *, cursor: str | None = None, limit: int = 100) -> wire.Page[wire.Step]:
+        """The queries, oldest first."""
+        return await self._get(wire.Page[wire.Step], f"/history{_query(cursor=cursor, limit=limit)}")
+
+    async def frontier(self, *, cursor: str | None = None, limit: int = 100) -> wire.Page[wire.Candidate]:
+        """The nodes that could be offered now, best first."""
+        return await self._get(wire.Page[wire.Candidate], f"/frontier{_query(cursor=cursor, limit=limit)}")
+
+    async def progress(self) -> wire.Progress:
+        """The yield curve and the recent hit rate."""
+        return await self._get(wire.Progress, "/progress")
+
+    async def subgraph(self) -> wire.Subgraph:
+        """The latest fetched nodes and their links, few enough to draw."""
+        return await self._get(wire.Subgraph, "/subgraph")
+
+    async def export(
+        self, file: str | os.PathLike[str] | BinaryIO, format: str = "csv", target: bool | None = None
+    ) -> None:
+        """Stream the session to a path or a binary file, as csv, jsonl, graphml, ris or archive."""
+        with _destination(file) as destination:
+            path = f"{self._path}/export{_query(format=format, target=target)}"
+            await self._connection.download(path, destination)
+
+    async def delete(self) -> None:
+        """Remove the session from the server, for good."""
+        await self._connection.delete(self._path)
+
+    async def _get(self, answer: type[Answer], path: str) -> Answer:
+        return await self._connection.call(answer, "GET", self._path + path)
+
+    async def _post(self, answer: type[Answer], path: str, body: wire.Model) -> Answer:
+        return await self._connection.call(answer, "POST", self._path + path, body)
+
+
+class AsyncClient:
+    """A harvest server, for asyncio. `token` defaults to `HARVEST_API_TOKEN`.
+
+    A call that finds the server down or busy is repeated for up to `retry_seconds`, and takes effect once.
+    """
+
+    _Connection = Connection
+
+    def __init__(
+        self, url: str = LOCAL_URL, token: str | None = None, *, retry_seconds: float = RETRY_SECONDS
+    ) -> None:
+        self._connection = self._Connection(url, token, retry_seconds)
+        self.url = self._connection.url
+
+    async def create(
+        self,
+        budget: int,
+        seeds: Ids = (),
+        *,
+        name: str | None = None,
+        strategy: str | wire.Strategy | Mapping[str, Any] = "default",
+        random_seed: int | None = None,
+        directed: bool = False,
+        lease_seconds: float = 300,
+        mode: str = "harvest",
+        random_nodes: Ids = (),
+        link_sampling_rate: float | None = None,
+    ) -> AsyncRemoteSession:
+        """Start a session. The arguments are those of `Session`, with learners given by name."""
+        settings = validated(
+            wire.Settings,
+            budget=budget,
+            seeds=seeds,
+            name=name,
+            strategy=strategy,
+            random_seed=random_seed,
+            directed=directed,
+            lease_seconds=lease_seconds,
+            mode=mode,
+            random_nodes=random_nodes,
+            link_sampling_rate=link_sampling_rate,
+        )
+        return await self._session("POST", "/v1/sessions", settings)
+
+    async def open(self, id: str) -> AsyncRemoteSession:
+        """The session with this id, or `NotFound`."""
+        if not id.strip("."):  # In a URL, these would name another resource.
+            raise NotFound(f"there is no session {id!r}")
+        return await self._session("GET", f"/v1/sessions/{quote(id, safe='')}")
+
+    async def import_archive(self, path: str | os.PathLike[str]) -> AsyncRemoteSession:
+        """A new session from a file that was exported in the format `archive`."""
+        return await self._session("POST", "/v1/sessions/import", Upload(Path(path)))
+
+    async def sessions(
+        self, *, name: str | None = None, cursor: str | None = None, limit: int = 100
+    ) -> wire.Page[wire.SessionInfo]:
+        """The server's sessions, or those with exactly this name."""
+        path = f"/v1/sessions{_query(name=name, cursor=cursor, limit=limit)}"
+        return await self._connection.call(wire.Page[wire.SessionInfo], "GET", path)
+
+    async def strategies(self) -> wire.Catalogue:
+        """The presets, bandits and learners that the server knows."""
+        return await self._connection.call(wire.Catalogue, "GET", "/v1/strategies")
+
+    async def close(self) -> None:
+        """Close the connections. The sessions stay on the server."""
+        await self._connection.close()
+
+    aclose = close
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def _session(
+        self, method: str, path: str, body: wire.Model | Upload | None = None
+    ) -> AsyncRemoteSession:
+        info = await self._connection.call(wire.SessionInfo, method, path, body)
+        return AsyncRemoteSession(self._connection, info.id)
+
+
+def _blocking(call: Call[Arguments, Value]) -> Callable[Concatenate[Any, Arguments], Value]:
+    @wraps(call)
+    def method(self: Any, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
+        return finish(call(self._calls, *args, **kwargs))
+
+    return method
+
+
+class RemoteSession:
+    """A session on a server, with the methods of `Session`. Threads may share it."""
+
+    def __init__(self, calls: AsyncRemoteSession) -> None:
+        self.id, self._calls = calls.id, calls
+
+    def __repr__(self) -> str:
+        return repr(self._calls)
+
+    next = _blocking(AsyncRemoteSession.next)
+    observe = _blocking(AsyncRemoteSession.observe)
+    report = _blocking(AsyncRemoteSession.report)
+    renew = _blocking(AsyncRemoteSession.renew)
+    release = _blocking(AsyncRemoteSession.release)
+    add_seeds = _blocking(AsyncRemoteSession.add_seeds)
+    relabel = _blocking(AsyncRemoteSession.relabel)
+    exclude = _blocking(AsyncRemoteSession.exclude)
+    update = _blocking(AsyncRemoteSession.update)
+    info = _blocking(AsyncRemoteSession.info)
+    nodes = _blocking(AsyncRemoteSession.nodes)
+    history = _blocking(AsyncRemoteSession.history)
+    frontier = _blocking(AsyncRemoteSession.frontier)
+    progress = _blocking(AsyncRemoteSession.progress)
+    subgraph = _blocking(AsyncRemoteSession.subgraph)
+    export = _blocking(AsyncRemoteSession.export)
+    delete = _blocking(AsyncRemoteSession.delete)
+
+
+def _opening(
+    call: Call[Arguments, AsyncRemoteSession],
+) -> Callable[Concatenate[Any, Arguments], RemoteSession]:
+    @wraps(call)
+    def method(self: Any, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> RemoteSession:
+        return RemoteSession(finish(call(self._calls, *args, **kwargs)))
+
+    return method
+
+
+class _BlockingCalls(AsyncClient):
+    _Connection = BlockingConnection
+
+
+class Client:
+    """A harvest server. `token` defaults to `HARVEST_API_TOKEN`. Threads may share a client.
+
+    A call that finds the server down or busy is repeated for up to `retry_seconds`, and takes effect once.
+    """
+
+    def __init__(
+        self, url: str = LOCAL_URL, token: str | None = None, *, retry_seconds: float = RETRY_SECONDS
+    ) -> None:
+        self._calls = _BlockingCalls(url, token, retry_seconds=retry_seconds)
+        self.url = self._calls.url
+
+    create = _opening(AsyncClient.create)
+    open = _opening(AsyncClient.open)
+    import_archive = _opening(AsyncClient.import_archive)
+    sessions = _blocking(AsyncClient.sessions)
+    strategies = _blocking(AsyncClient.strategies)
+    close = _blocking(AsyncClient.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def every(read: Callable[..., wire.Page[Value]], **filters: object) -> Iterator[Value]:
+    """The items on all pages of a listing such as `session.nodes`."""
+    page = read(limit=wire.MAX_BATCH, **filters)
+    yield from page.items
+    while page.next_cursor is not None:
+        page = read(limit=wire.MAX_BATCH, cursor=page.next_cursor, **filters)
+        yield from page.items
+
+
+def _query(**parameters: object) -> str:
+    return "?" + urlencode({name: value for name, value in parameters.items() if value is not None})
+
+
+@contextmanager
+def _destination(file: str | os.PathLike[str] | BinaryIO) -> Iterator[BinaryIO]:
+    """Where to write. An earlier file at a path is replaced only by a complete one."""
+    if not isinstance(file, str | os.PathLike):
+        yield file
+    elif Path(file).exists() and not Path(file).is_file():
+        with Path(file).open("wb") as device:
+            yield device
+    else:
+        path = Path(file).resolve()
+        partial = path.with_name(f"{path.name}.{secrets.token_hex(4)}.part")
+        try:
+            with partial.open("xb") as opened:
+                yield opened
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)

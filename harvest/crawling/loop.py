@@ -1,0 +1,298 @@
+"""The worker loop: lease nodes, fetch them side by side, report them."""
+
+import asyncio
+import inspect
+import logging
+import math
+import threading
+from collections import Counter
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from concurrent.futures import Future
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
+from datetime import datetime, timedelta
+from time import monotonic
+from typing import TYPE_CHECKING, Any, overload
+
+from harvest.crawling.client import AsyncRemoteSession, RemoteSession
+from harvest.crawling.threads import Threads
+from harvest.errors import HarvestError, InvalidInput, SourceError, SourcePaused
+from harvest.wire import MAX_BATCH, Batch, Observation, SessionInfo, validated
+from harvest.wire.base import MAX_SECONDS
+
+if TYPE_CHECKING:
+    from harvest.engine.session import Session
+
+Fetched = Observation | Mapping[str, Any]
+Fetch = Callable[[str], Fetched | Awaitable[Fetched]]
+
+log = logging.getLogger("harvest.crawl")
+
+FINAL = ("budget_spent", "exhausted", "needs_random_nodes")
+POLL_SECONDS = 1.0
+PARTING_SECONDS = 10.0
+"""How long a crawl that is stopping tries to reach the server."""
+FAILING_NODES = 20
+"""A fetch function that raises for this many nodes in a row is taken to be broken."""
+FAILING_TRIES = 3
+"""So is one that has never worked, and has raised this often for one node."""
+
+
+class Postponed(Exception):
+    """Raised by a fetch function to have the node offered again later, through no fault of its own."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
+class Skipped(Exception):
+    """Raised by a fetch function for a node that must not be fetched. It is excluded, at no cost."""
+
+
+@overload
+def crawl(session: "Session | RemoteSession", fetch: Fetch, workers: int = 8) -> SessionInfo: ...
+@overload
+def crawl(
+    session: AsyncRemoteSession, fetch: Fetch, workers: int = 8
+) -> Coroutine[Any, Any, SessionInfo]: ...
+def crawl(
+    session: "Session | RemoteSession | AsyncRemoteSession", fetch: Fetch, workers: int = 8
+) -> SessionInfo | Coroutine[Any, Any, SessionInfo]:
+    """Fetch what the session picks, `workers` nodes at a time, until its budget or its frontier runs out.
+
+    `fetch` is a plain or an async function from a node's id to an `Observation`. Leases are renewed while
+    it runs. However the crawl ends, finished fetches are reported and the other leases are given back.
+    With a session of an `AsyncClient`, await the result.
+    """
+    if not isinstance(workers, int) or not 1 <= workers <= MAX_BATCH:
+        raise InvalidInput(f"workers: give a whole number from 1 to {MAX_BATCH}")
+    if not callable(fetch):
+        raise InvalidInput("fetch: give a function from a node's id to an Observation")
+    if isinstance(session, AsyncRemoteSession):
+        return Crawler(session, fetch, workers).run()
+
+    # The loop has a thread of its own. So Ctrl-C never lands inside a session's call, a notebook's running
+    # loop is no obstacle, and a lone worker is the caller's thread, where its connections and prompts work.
+    threads = Threads(0 if workers == 1 or _is_async(fetch) else workers)
+    crawler = Crawler(session, fetch, workers, threads)
+    result: Future[SessionInfo] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(asyncio.run(crawler.run()))
+        except BaseException as error:
+            result.set_exception(error)
+
+    try:
+        threading.Thread(target=run, daemon=True).start()
+        if workers == 1:
+            threads.serve()
+        return result.result()
+    finally:
+        if not result.done():
+            crawler.interrupt()
+            result.exception()
+
+
+def announce(pause: SourcePaused) -> float:
+    """Tell the user when the crawl goes on. Returns the seconds until then."""
+    seconds = min(max(pause.seconds, 0), MAX_SECONDS)
+    until = datetime.now().astimezone() + timedelta(seconds=seconds)
+    log.warning("Paused until %s: %s", f"{until:%Y-%m-%d %H:%M:%S %Z}", pause)
+    return seconds
+
+
+class Crawler:
+    """One run of the loop. A single task makes all calls on the session, so they never overlap."""
+
+    def __init__(
+        self,
+        session: "Session | RemoteSession | AsyncRemoteSession",
+        fetch: Fetch,
+        workers: int,
+        threads: Threads | None = None,
+    ) -> None:
+        self._session, self._fetch, self._workers, self._threads = session, fetch, workers, threads
+        self._is_async = _is_async(fetch)
+        self._running: dict[str, asyncio.Task[Observation]] = {}
+        self._unreported: list[Observation] = []
+        self._leases: dict[str, float] = {}
+        """The time until which each lease is surely ours. Past it, the node may be another worker's."""
+        self._lease_seconds = math.inf
+        self._paused_until = 0.0
+        self._failures: Counter[str] = Counter()
+        """The exceptions since the last fetch that worked, by node."""
+        self._has_worked = self._interrupted = False
+        self._main: asyncio.Task[Any] | None = None
+        self._exchanging: asyncio.Task[Batch | None] | None = None
+
+    async def run(self) -> SessionInfo:
+        self._main = asyncio.current_task()
+        self._pool = self._threads or Threads(0 if self._is_async else self._workers)
+        self._caller = Threads(1 if isinstance(self._session, RemoteSession) else 0)
+        async with AsyncExitStack() as stack:
+            stack.callback(self._pool.close)
+            stack.callback(self._caller.close)
+            if isinstance(self._fetch, AbstractAsyncContextManager):
+                await stack.enter_async_context(self._fetch)
+            stack.push_async_callback(self._part)
+            self._lease_seconds = (await self._call(self._session.info)).lease_seconds
+            await self._work()
+            info: SessionInfo = await self._call(self._session.info)
+        return info
+
+    def interrupt(self) -> None:
+        """Stop the run, from any thread."""
+        self._interrupted = True
+        if self._main:
+            with suppress(RuntimeError):  # Its loop has just closed.
+                self._main.get_loop().call_soon_threadsafe(self._main.cancel)
+
+    async def _work(self) -> None:
+        while not self._interrupted:
+            # Shielded, since the leases in an answer that nobody waits for could not be given back.
+            self._exchanging = asyncio.create_task(self._exchange())
+            batch = await asyncio.shield(self._exchanging)
+            for pick in batch.picks if batch else ():
+                if pick.node not in self._running:  # It is if its lease ran out while the server was away.
+                    self._running[pick.node] = asyncio.create_task(self._observe(pick.node))
+            if batch and batch.status in FINAL and not self._running:
+                return
+
+            wait = self._renewal_time() - monotonic()
+            if len(self._running) < self._workers:
+                asked = min(batch.retry_after or POLL_SECONDS, POLL_SECONDS) if batch else 0
+                wait = min(wait, max(asked, self._paused_until - monotonic()))
+            if self._running:
+                timeout = min(wait, MAX_SECONDS)
+                await asyncio.wait(
+                    self._running.values(), timeout=timeout, return_when=asyncio.FIRST_COMPLETED
+                )
+            else:
+                await asyncio.sleep(wait)
+
+    async def _exchange(self) -> Batch | None:
+        """Hand in what has finished, renew what has not, and lease nodes for the idle workers."""
+        for node, task in list(self._running.items()):
+            if task.done():
+                del self._running[node]
+                await self._collect(node, task)
+        if self._renewal_time() <= (now := monotonic()):
+            renewal = await self._call(self._session.renew, self._held())
+            self._leases = dict.fromkeys(renewal.changed, now + self._lease_seconds)
+        idle = self._workers - len(self._running) if monotonic() >= self._paused_until else 0
+        return await self._report(idle)
+
+    async def _observe(self, node: str) -> Observation:
+        answer: Any = self._fetch(node) if self._is_async else await self._pool.run(self._fetch, node)
+        if inspect.isawaitable(answer):
+            answer = await answer
+        try:
+            if isinstance(answer, Mapping):
+                answer = validated(Observation, **{"node": node, **answer})
+            if not isinstance(answer, Observation):
+                raise InvalidInput(f"it is of type {type(answer).__name__}")
+            if answer.node != node:
+                raise InvalidInput(f"it is about {answer.node!r}; give the id that a fetch led to as same_as")
+        except InvalidInput as error:
+            raise SourceError(f"the fetch of {node!r} gave no valid Observation: {error}") from None
+        return answer
+
+    async def _collect(self, node: str, task: asyncio.Task[Observation]) -> None:
+        try:
+            self._unreported.append(task.result())
+        except Postponed as postponed:
+            await self._release([node], min(postponed.seconds, MAX_SECONDS))
+        except Skipped as reason:
+            log.info("Skipped %s: %s", node, reason)
+            await self._call(self._session.exclude, [node])
+            await self._release([node])
+        except SourcePaused as pause:
+            # Workers that meet one outage together need not each announce it.
+            if monotonic() >= self._paused_until or monotonic() + pause.seconds > self._paused_until + 5:
+                self._paused_until = monotonic() + announce(pause)
+            await self._release([node])
+        except SourceError:
+            raise
+        except Exception as error:
+            self._failures[node] += 1
+            never_works = not self._has_worked and self._failures[node] >= FAILING_TRIES
+            if never_works or len(self._failures) >= FAILING_NODES + self._workers:
+                raise
+            log.warning("The fetch of %r failed: %r", node, error)
+            self._unreported.append(Observation(node=node, outcome="retry"))
+        else:
+            self._has_worked = True
+            self._failures.clear()
+
+    async def _report(self, count: int) -> Batch | None:
+        if not (self._unreported or count):
+            return None
+        now = monotonic()
+        try:
+            receipt = await self._call(self._session.report, self._unreported, count)
+        except InvalidInput:
+            # One bad observation, or too much for one body, must not cost the others.
+            if len(self._unreported) < 2:
+                self._unreported = []
+                raise
+            await self._report_singly()
+            return await self._report(count)
+        for observation in self._unreported:
+            self._leases.pop(observation.node, None)
+        self._unreported = []
+        batch: Batch | None = receipt.next
+        for pick in batch.picks if batch else ():
+            self._leases[pick.node] = now + self._lease_seconds
+        return batch
+
+    async def _report_singly(self) -> None:
+        refusal = None
+        while self._unreported:
+            node = self._unreported[0].node
+            try:
+                await self._call(self._session.observe, self._unreported[0])
+                self._leases.pop(node, None)
+            except InvalidInput as error:
+                refusal = InvalidInput(f"the observation of {node!r} was refused: {error}")
+            del self._unreported[0]
+        if refusal:
+            raise refusal
+
+    async def _release(self, nodes: list[str], hold: float = 0) -> None:
+        now = monotonic()
+        if ours := [node for node in nodes if self._leases.pop(node, 0) > now]:
+            await self._call(self._session.release, ours, hold)
+
+    async def _part(self) -> None:
+        """Report the fetches that did finish, and give the other leases back."""
+        for task in self._running.values():
+            task.cancel()
+        try:
+            async with asyncio.timeout(PARTING_SECONDS):
+                if self._exchanging:
+                    await asyncio.gather(self._exchanging, return_exceptions=True)
+                outcomes = await asyncio.gather(*self._running.values(), return_exceptions=True)
+                self._unreported += [outcome for outcome in outcomes if isinstance(outcome, Observation)]
+                with suppress(InvalidInput):
+                    await self._report(0)
+                await self._release(self._held())
+        except (HarvestError, TimeoutError):
+            log.warning("The session is out of reach. Its open leases will run out by themselves.")
+
+    def _held(self) -> list[str]:
+        now = monotonic()
+        return [node for node, until in self._leases.items() if until > now]
+
+    def _renewal_time(self) -> float:
+        """When a third of the oldest lease has passed."""
+        return min(self._leases.values(), default=math.inf) - self._lease_seconds * 2 / 3
+
+    async def _call(self, method: Callable[..., Any], *args: object) -> Any:
+        if isinstance(self._session, RemoteSession):
+            return await self._caller.run(method, *args)
+        answer = method(*args)
+        return await answer if inspect.isawaitable(answer) else answer
+
+
+def _is_async(fetch: Fetch) -> bool:
+    return inspect.iscoroutinefunction(fetch) or inspect.iscoroutinefunction(type(fetch).__call__)
