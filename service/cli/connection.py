@@ -1,0 +1,69 @@
+"""How a command reaches sessions: through a running server, or through one of its own on the database."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harvest.errors import HarvestError, InvalidInput, NotFound
+
+if TYPE_CHECKING:
+    from harvest.crawling.client import Client, RemoteSession
+
+ServerOption = Annotated[
+    str | None,
+    typer.Option(
+        envvar="HARVEST_SERVER",
+        metavar="URL",
+        help="A running server; its token goes in HARVEST_API_TOKEN. Without one, the database is opened directly.",
+    ),
+]
+DatabaseOption = Annotated[
+    str | None,
+    typer.Option(
+        envvar="HARVEST_DATABASE",
+        metavar="URL",
+        help="sqlite:///FILE or postgresql://... The default is a file in your data folder.",
+    ),
+]
+SessionArgument = Annotated[str, typer.Argument(metavar="SESSION", help="The session's id or name.")]
+
+BRIEFLY = 5.0
+"""The seconds for which a command that someone is waiting on keeps trying to reach its server."""
+
+
+@contextmanager
+def connect(server: str | None, database: str | None, retry_seconds: float = 120) -> Iterator["Client"]:
+    """A client of `server`, or else of a server that runs on `database` meanwhile."""
+    from harvest.crawling.client import Client
+
+    if server and database and database != os.environ.get("HARVEST_DATABASE"):
+        if server != os.environ.get("HARVEST_SERVER"):
+            raise InvalidInput("give --server or --database, not both")
+        server = None  # What was typed wins over the environment.
+    token = os.environ.get("HARVEST_API_TOKEN", "").strip() or None
+    with ExitStack() as stack:
+        if not server:
+            from service.server import running
+            from service.storage.databases import DatabaseInUse
+
+            try:
+                server = stack.enter_context(running(database, token=token))
+            except DatabaseInUse as error:
+                raise HarvestError(f"a running server holds the database: add --server {error.url}") from None
+        yield stack.enter_context(Client(server, token, retry_seconds=retry_seconds))
+
+
+def find(client: "Client", session: str) -> "RemoteSession":
+    """The session with this id, or else the only one with this name. Raises `NotFound` if there is none."""
+    with suppress(NotFound):
+        return client.open(session)
+    named = client.sessions(name=session, limit=10).items if 0 < len(session) <= 200 else []
+    if not named:
+        raise NotFound(f"no session has the id or name {session!r}: `harvest sessions` lists them")
+    if len(named) > 1:
+        ids = ", ".join(info.id for info in named)
+        raise InvalidInput(f"several sessions are named {session!r}: give one of the ids {ids}")
+    return client.open(named[0].id)

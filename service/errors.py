@@ -1,0 +1,27 @@
+"""The ways in which the service, rather than a session, turns a call down."""
+
+from harvest.errors import HarvestError, NotFound
+
+
+class Unavailable(HarvestError):
+    """The database failed or is out of reach. A write is then either wholly stored or not at all."""
+
+
+class Busy(HarvestError):
+    """Too many calls are waiting for one session."""
+
+
+class SessionFull(HarvestError):
+    """The session has reached its size limit."""
+
+
+class NewerFormat(HarvestError):
+    """The data was stored by a later release."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"{what} was written by a newer graph-harvest: upgrade this one to open it")
+
+
+class NoSuchSession(NotFound):
+    def __init__(self) -> None:
+        super().__init__("there is no session with this id: GET /v1/sessions lists them")

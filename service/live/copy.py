@@ -1,0 +1,205 @@
+"""One session in memory, kept in step with its log. Every method blocks, and they run one at a time."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import IO, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
+
+from harvest.engine import events
+from harvest.engine.session import Session
+from harvest.errors import HarvestError, InvalidInput, NotFound
+from harvest.wire import Settings
+from service import metrics
+from service.errors import NewerFormat, SessionFull
+from service.storage import archives
+from service.storage.store import Answer, Head, Store
+
+Result = TypeVar("Result")
+
+LAST_DATE = 2**33
+
+
+class Key(NamedTuple):
+    """An idempotency key, with a digest of the request that carried it."""
+
+    text: str
+    fingerprint: bytes
+
+    def repeat(self, first: Answer) -> bytes:
+        if first.fingerprint != self.fingerprint:
+            raise InvalidInput("Idempotency-Key: it was used for a different request; give each its own key")
+        return first.body
+
+
+class Write(NamedTuple):
+    change: Callable[[Session], BaseModel]
+    key: Key | None
+
+
+class Copy:
+    def __init__(self, store: Store, session_id: str) -> None:
+        self._store, self._id = store, session_id
+        self._session: Session | None = None
+        self._serial: int | None = None
+        self._decided: list[bytes] = []
+        self._clock_offset = 0.0
+
+    @property
+    def nbytes(self) -> int:
+        return self._session.state.nbytes if self._session else 0
+
+    def read(self, view: Callable[[Session], Result]) -> Result:
+        with self._dropped_on_failure():
+            session = self._refresh()
+        return view(session)
+
+    def write(self, writes: Sequence[Write]) -> list[bytes | Exception]:
+        """Decide these calls in order and commit them together. Gives each one's answer, or its refusal."""
+        try:
+            with self._dropped_on_failure():
+                return self._commit(writes)
+        except HarvestError:
+            raise
+        except Exception as error:
+            # One of them broke the session. Nothing was stored, so the rest can have a turn of their own.
+            return [error] if len(writes) == 1 else [self.write([write])[0] for write in writes]
+
+    def create(self, settings: Settings, key: Key | None) -> bytes:
+        if first := self._first_answer(key):
+            return first
+        with self._dropped_on_failure():
+            self._set_clock(self._store.now())
+            session = Session(**dict(settings), id=self._id, clock=self._clock, journal=self._journal)
+            return self._adopt(session, self._decided, key)
+
+    def restore(self, archive: IO[bytes], max_bytes: int, key: Key | None) -> bytes:
+        """Replay an archive to its end, and only then store it."""
+        if first := self._first_answer(key):
+            return first
+        self._set_clock(self._store.now())
+        size = sum(map(len, archives.unpack(archive)))  # Damage shows here, before any long replay.
+        try:
+            log = map(_plausible, archives.unpack(archive))
+            session = self._replay([next(log)])
+            session.catch_up(_while_below(log, session, max_bytes))
+            session.info()
+        except HarvestError:
+            raise
+        except Exception as error:
+            raise InvalidInput(
+                f"the archive is damaged: its {size} bytes of events are no session's log"
+            ) from error
+        with self._dropped_on_failure():
+            return self._adopt(session, archives.unpack(archive), key)
+
+    def delete(self) -> None:
+        self._session = None
+        self._store.delete(self._id)
+
+    def _commit(self, writes: Sequence[Write]) -> list[bytes | Exception]:
+        if not self._session:
+            self._refresh()  # A long replay is done before the lock is taken.
+        outcomes: list[bytes | Exception] = []
+        given: dict[str, Answer] = {}
+        with self._store.locked(self._id) as log:
+            session = self._advance(log.head, log.events)
+            for change, key in writes:
+                try:
+                    if key and (first := given.get(key.text) or log.answer(key.text)):
+                        outcomes.append(key.repeat(first))
+                        continue
+                    body = to_json(change(session))
+                except (InvalidInput, SessionFull) as refusal:
+                    outcomes.append(refusal)
+                    continue
+                outcomes.append(body)
+                if key:
+                    given[key.text] = Answer(*key, body)
+            if self._decided or given:
+                with metrics.COMMIT_SECONDS.time():
+                    log.append(self._decided, given.values(), session.info())
+                metrics.EVENTS.inc(len(self._decided))
+                self._decided = []
+        return outcomes
+
+    def _refresh(self) -> Session:
+        head = self._store.head(self._id)
+        return self._advance(head, lambda after: self._store.events(head, after))
+
+    def _advance(self, head: Head, payloads: Callable[[int], Iterable[bytes]]) -> Session:
+        """Catch up on what other replicas have logged."""
+        self._set_clock(head.now)
+        try:
+            if not self._session or self._serial != head.serial or self._session.version > head.version:
+                with metrics.LOAD_SECONDS.time():
+                    self._session, self._serial = self._replay(map(events.decode, payloads(0))), head.serial
+            elif self._session.version < head.version:
+                self._session.catch_up(map(events.decode, payloads(self._session.version)))
+        except ValidationError:
+            raise NewerFormat("an event of this session is damaged, or") from None
+        return self._session
+
+    def _replay(self, log: Iterable[events.Event]) -> Session:
+        return Session.replay(log, id=self._id, clock=self._clock, journal=self._journal)
+
+    def _adopt(self, session: Session, payloads: Iterable[bytes], key: Key | None) -> bytes:
+        info = session.info()
+        body = to_json(info)
+        self._serial = self._store.create(
+            info, payloads, session.version, Answer(*key, body) if key else None
+        )
+        self._decided = []
+        if self._serial is None:  # Another replica was quicker with the same key.
+            return self._first_answer(key) or body
+        self._session = session
+        return body
+
+    def _first_answer(self, key: Key | None) -> bytes | None:
+        if key:
+            with suppress(NotFound), self._store.locked(self._id) as log:
+                if first := log.answer(key.text):
+                    return key.repeat(first)
+        return None
+
+    @contextmanager
+    def _dropped_on_failure(self) -> Iterator[None]:
+        """Memory must never run ahead of the log, and after a failure nobody knows whether it has."""
+        try:
+            yield
+        except BaseException:
+            self._session, self._decided = None, []
+            raise
+
+    def _journal(self, event: events.Event) -> None:
+        self._decided.append(events.encode(event))
+
+    def _set_clock(self, now: float) -> None:
+        self._clock_offset = now - time.monotonic()
+
+    def _clock(self) -> float:
+        """The database's time, so that replicas agree on when a lease ends."""
+        return time.monotonic() + self._clock_offset
+
+
+def check_room(session: Session, max_bytes: int) -> None:
+    if session.state.nbytes > max_bytes:
+        raise SessionFull(
+            f"the session has reached this server's size limit of {max_bytes // 2**20} MiB. It can still be "
+            "read and exported; to let it grow, raise HARVEST_SESSION_MIB"
+        )
+
+
+def _plausible(payload: bytes) -> events.Event:
+    event = events.decode(payload)
+    if not 0 <= event.at < LAST_DATE:
+        raise ValueError("the date is out of range")
+    return event
+
+
+def _while_below(log: Iterable[events.Event], session: Session, max_bytes: int) -> Iterator[events.Event]:
+    for event in log:
+        check_room(session, max_bytes)
+        yield event

@@ -1,0 +1,1 @@
+"""Sessions at rest: their logs in a database, and in archives."""

@@ -1,0 +1,21 @@
+"""Bringing a database up to this release's schema."""
+
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection
+
+from service.errors import NewerFormat
+
+
+def migrate(connection: Connection) -> None:
+    """Apply the missing migrations, inside the caller's transaction."""
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
+    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+    if MigrationContext.configure(connection).get_current_revision() not in {None, *known}:
+        raise NewerFormat("the database")
+    command.upgrade(config, "head")
