@@ -1,0 +1,185 @@
+"""The estimate calls that bring their own data: a request in, its answer out."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+import estimation
+from estimation.designs import Jackknife, Uniform
+from estimation.thinning.cramer_rao import VarianceBounds
+from estimation.thinning.estimate import Quantity, SetSizes
+from estimation.thinning.verdict import Verdict, judge_distribution
+from harvest.errors import InvalidInput
+from harvest.estimates import wire
+from harvest.estimates.labels import Labels, label_distribution
+
+MAX_BOUNDED_SIZE = 200_000
+"""A fit that reaches further than this gets no Cramér-Rao bounds, and so no plan."""
+
+HIDDEN_IN_LINKS = (
+    "In-links were hidden, which biases a short walk, so only the uniform draws (starts and jumps) count."
+)
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    try:
+        yield
+    except estimation.InvalidData as error:
+        raise InvalidInput(str(error)) from None
+
+
+@_refusals()
+def set_sizes(request: wire.SetSizeRequest) -> wire.SetSizeEstimate:
+    """The distribution of true sizes behind thinned ones."""
+    found = _estimate(request, request.method)
+    sample, bounds = found.sample, None
+    seen = sample.visible().sets
+    if sample.largest <= MAX_BOUNDED_SIZE and not sample.complete:
+        theta = found.fit.theta()
+        least = estimation.cramer_rao(theta, sample.p, seen, np.arange(1, min(len(theta), 10) + 1))
+        bounds = _bounds(least, found.verdict)
+    return wire.SetSizeEstimate(
+        **dict(_recoverability(found.verdict)),
+        method="histogram" if sample.p == 1 else request.method,
+        p=sample.p,
+        observed_sets=seen,
+        distribution=[
+            wire.SizeBin(size_from=first, size_to=after - 1, probability=share.estimate, **_limits(share))
+            for first, after, share in zip(found.edges, found.edges[1:], found.shares, strict=False)
+        ],
+        mean=wire.Mean(estimate=found.mean.estimate, **_limits(found.mean)),
+        observed_mean=wire.Estimate(**vars(sample.observed_mean())),
+        unseen_sets=wire.Estimate(**vars(found.unseen_sets)),
+        spikes=list(found.spikes),
+        poor_fit=found.poor_fit,
+        cramer_rao=bounds,
+        notes=list(_notes(found)),
+    )
+
+
+@_refusals()
+def cramer_rao(request: wire.CramerRaoRequest) -> wire.CramerRaoBounds:
+    """The least variance with which a given distribution can be estimated."""
+    theta = np.array(request.distribution)
+    least = estimation.cramer_rao(
+        theta,
+        request.p,
+        request.observed_sets,
+        request.sizes,
+        prior_information=request.prior_information,
+        prior_information_mean=request.prior_information_mean,
+    )
+    return _bounds(least, judge_distribution(theta, request.p))
+
+
+@_refusals()
+def plan(request: wire.PlanRequest) -> wire.Plan:
+    """The sampling rate and the number of sets that a wanted error needs."""
+    notes = ["The figures are for an unbiased estimator. The spline gets by with fewer sets on smooth data."]
+    if request.pilot:
+        pilot = _estimate(request.pilot, "spline")
+        if pilot.sample.largest > MAX_BOUNDED_SIZE:
+            raise InvalidInput(f"pilot: its true sizes pass {MAX_BOUNDED_SIZE:,}, the limit for a plan")
+        if not pilot.verdict.recoverable:
+            notes.append("The pilot's own p is too low to pin the distribution down, so the plan is rough.")
+        theta = pilot.fit.theta()
+    else:
+        theta = np.array(request.distribution)
+    planned = estimation.plan(theta, request.error, request.sizes, request.total_sets)
+    best = planned.best
+    if best is None:
+        notes.append(
+            "No p reaches this error with the sets at hand: allow more error, or ask for fewer sizes."
+        )
+    return wire.Plan(
+        p=best.p if best else None,
+        observed_sets=best.observed_sets if best else None,
+        sets=best.sets if best else None,
+        sizes=planned.sizes.tolist(),
+        options=[wire.PlanOption.model_validate(option, from_attributes=True) for option in planned.options],
+        notes=notes,
+    )
+
+
+@_refusals()
+def walks(request: wire.WalkRequest) -> wire.WalkEstimate:
+    """The distribution of a label, from a random walk that was made elsewhere."""
+
+    def labels_of(visits: Sequence[wire.Visit]) -> Labels:
+        labels = Labels.of([visit.get("label", visit["degree"]) for visit in visits])
+        if len(labels.values) > wire.MAX_LABELS:
+            raise InvalidInput(f"there are more than {wire.MAX_LABELS:,} distinct labels: group them")
+        return labels
+
+    visits = request.starts + request.steps
+    if len({"label" in visit for visit in visits}) > 1:
+        raise InvalidInput("give a label with every start and step, or with none")
+    walk = estimation.Walk.of(
+        [visit["degree"] for visit in visits],
+        np.arange(len(visits)) < len(request.starts),
+        request.jump_weight,
+        [visit.get("walker", 0) for visit in visits],
+    )
+    labels = labels_of(visits)
+    walked = label_distribution(Jackknife(walk, request.estimator, labels.classes), labels, request.estimator)
+    if not request.in_links_hidden:
+        return wire.WalkEstimate(**dict(walked))
+    draws = request.starts + [step for step in request.steps if step.get("jump")]
+    if not draws:
+        raise InvalidInput("with in-links hidden only uniform draws count: give starts, or mark the jumps")
+    drawn = label_distribution(Uniform(len(draws)), labels_of(draws), "uniform")
+    drawn.notes.append(HIDDEN_IN_LINKS)
+    return wire.WalkEstimate(**dict(drawn), biased_walk=walked)
+
+
+def _estimate(sample: wire.ThinnedSample, method: wire.Method) -> SetSizes:
+    if sample.counts is None:
+        sizes, counts = sample.sizes or [], None
+    else:
+        sizes, counts = list(map(int, sample.counts)), list(sample.counts.values())
+    return estimation.estimate_set_sizes(sizes, sample.p, counts, total_sets=sample.total_sets, method=method)
+
+
+def _limits(quantity: Quantity) -> dict[str, float]:
+    limits = {"low": quantity.low, "high": quantity.high}
+    if quantity.model:
+        limits["model_low"], limits["model_high"] = quantity.model
+    return limits
+
+
+def _recoverability(verdict: Verdict) -> wire.Recoverability:
+    return wire.Recoverability(
+        recoverable=verdict.recoverable, threshold=verdict.threshold, verdict=str(verdict)
+    )
+
+
+def _bounds(least: VarianceBounds, verdict: Verdict) -> wire.CramerRaoBounds:
+    *shares, mean = (
+        log if math.isfinite(log) else None
+        for log in [*least.log10_variance.tolist(), least.log10_variance_mean]
+    )
+    return wire.CramerRaoBounds(
+        **dict(_recoverability(verdict)),
+        sizes=least.sizes.tolist(),
+        log10_variance=shares,
+        log10_variance_mean=mean,
+    )
+
+
+def _notes(found: SetSizes) -> Iterator[str]:
+    if found.contradicted:
+        yield (
+            f"No distribution gives these counts when thinned by p = {found.sample.p:g}, so no figure here "
+            "can be trusted. Check p and the number of sets, and that elements were sampled independently."
+        )
+    elif found.poor_fit:
+        yield "The counts rejected every smooth fit, so EM finished the estimate."
+    if not found.verdict.recoverable:
+        yield str(found.verdict)
+    if found.spikes:
+        yield f"Far more sets than their neighbours have size {', '.join(map(str, found.spikes))}."
+    if found.edges[0] == 0 and found.sample.p < 1:
+        yield "A set that showed nothing may be truly empty, so the distribution starts at size 0."

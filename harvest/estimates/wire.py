@@ -1,0 +1,328 @@
+"""The bodies and answers of the estimate calls."""
+
+from typing import Annotated, Literal, NotRequired, Self
+
+from pydantic import ConfigDict, Field, model_validator, with_config
+from pydantic_core import core_schema
+from typing_extensions import TypedDict
+
+from harvest.wire.answers import Answer
+from harvest.wire.base import INTEGER_AS_TEXT, MAX_ID_LENGTH, Flag, Model, one_of
+
+MAX_SIZES = 2_000_000
+MAX_DISTRIBUTION = 1_000_000
+MAX_VISITS = 200_000
+MAX_LABELS = 10_000
+
+Method = Literal["spline", "em"]
+Estimator = Literal["pooled", "hybrid", "edge_only"]
+Direction = Literal["out", "in"]
+
+Whole = Annotated[
+    int,
+    one_of(
+        "expected a whole number from 0 to 10^12",
+        core_schema.int_schema(strict=True, ge=0, le=10**12),
+        core_schema.no_info_after_validator_function(
+            round,
+            core_schema.float_schema(strict=True, ge=0, le=10**12, multiple_of=1),
+            serialization=core_schema.simple_ser_schema("int"),
+        ),
+    ),
+]
+SizeKey = Annotated[
+    str,
+    one_of(
+        "a size is a whole number from 0 to 10^12, in plain digits",
+        core_schema.str_schema(strict=True, pattern=r"^(0|[1-9][0-9]{0,12})$"),
+        INTEGER_AS_TEXT,
+    ),
+]
+Category = Annotated[
+    bool | int | float | str,
+    one_of(
+        "a label is a string, a boolean or a finite number",
+        core_schema.bool_schema(strict=True),
+        core_schema.int_schema(strict=True, gt=-(2**63), lt=2**63),
+        core_schema.float_schema(strict=True, gt=-1e100, lt=1e100),
+        core_schema.str_schema(strict=True, max_length=MAX_ID_LENGTH),
+    ),
+]
+Rate = Annotated[float, Field(strict=True, gt=0, le=1)]
+Amount = Annotated[float, Field(strict=True, ge=0)]
+Sizes = Annotated[list[Whole], Field(max_length=MAX_SIZES, fail_fast=True)]
+Distribution = Annotated[list[Amount], Field(min_length=1, max_length=MAX_DISTRIBUTION, fail_fast=True)]
+
+
+class ThinnedSample(Model):
+    """How many elements each set showed. Give either `counts` or `sizes`."""
+
+    p: Rate
+    """The probability with which each element was seen, independently of the others."""
+    counts: Annotated[dict[SizeKey, Whole], Field(max_length=MAX_DISTRIBUTION)] | None = None
+    """The number of sets that showed each size."""
+    sizes: Sizes | None = None
+    """The size that each set showed. If there are zeros, all sets are taken to be listed."""
+    total_sets: Whole | None = None
+    """The number of non-empty sets, seen or not, if it is known."""
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if (self.counts is None) == (self.sizes is None):
+            raise ValueError("give the data as either counts or sizes")
+        return self
+
+
+class SetSizeRequest(ThinnedSample):
+    method: Method = "spline"
+    """`em` is the paper's estimator: 1,000 steps from a Dirichlet start. It is far noisier."""
+
+
+class CramerRaoRequest(Model):
+    distribution: Distribution
+    """The share of sets of each true size, from size 1."""
+    p: Rate
+    observed_sets: Whole
+    sizes: Sizes | None = None
+    """The sizes to bound. All, if left out."""
+    prior_information: Amount = 0
+    """A prior's Fisher information about each share, which makes the bounds Bayesian."""
+    prior_information_mean: Amount = 0
+    """The same, about the mean size."""
+
+
+class PlanRequest(Model):
+    """Give either a `distribution` or a `pilot`."""
+
+    error: Rate
+    """The standard error wanted, relative to the true value: 0.1 is 10%."""
+    distribution: Distribution | None = None
+    """The share of sets of each true size, from size 1."""
+    pilot: ThinnedSample | None = None
+    sizes: Sizes | None = None
+    """The sizes whose shares must meet the error, beside the mean. By default, the common ones up to 10."""
+    total_sets: Whole | None = None
+    """How many sets there are to sample from, if that is a limit."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.distribution is None) == (self.pilot is None):
+            raise ValueError("give either a distribution or a pilot")
+        return self
+
+
+@with_config(ConfigDict(extra="forbid", use_attribute_docstrings=True))
+class Visit(TypedDict):
+    degree: Whole
+    """The node's degree in the undirected graph that was walked."""
+    label: NotRequired[Category]
+    """What is estimated of the node. By default, its degree."""
+    walker: NotRequired[Whole]
+    jump: NotRequired[Flag]
+    """Whether this step was a jump to a uniform node."""
+
+
+Visits = Annotated[list[Visit], Field(max_length=MAX_VISITS, fail_fast=True)]
+
+
+class WalkRequest(Model):
+    starts: Visits = Field(default_factory=list)
+    """The walkers' first nodes, if they were drawn uniformly."""
+    steps: Visits
+    """Every later arrival in order, jumps and revisits included."""
+    jump_weight: Annotated[Amount, Field(le=1e12)]
+    """The w for which a walker at a node of degree g jumps with probability w / (w + g); 0 if none does."""
+    estimator: Estimator = "pooled"
+    in_links_hidden: Flag = False
+    """The graph is directed and showed only out-links. Only starts and jumps are then unbiased."""
+
+
+class PrevalenceQuery(Model):
+    estimator: Estimator = "pooled"
+    """How a survey's visits are weighed."""
+
+
+class DegreeQuery(PrevalenceQuery):
+    direction: Direction = "out"
+    """Which degree, in a directed session."""
+    graph_nodes: Annotated[int, Field(ge=1, le=10**12)] | None = None
+    """The number of nodes in the whole graph, which in-degrees need if the source hides in-links."""
+
+
+class AttributeQuery(PrevalenceQuery):
+    name: Annotated[str, Field(max_length=MAX_ID_LENGTH)]
+    """The attribute."""
+
+
+class Estimate(Answer):
+    """A value with its 95% interval."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+class Smoothed(Answer):
+    model_low: float | None = None
+    """With `model_high`, an interval that holds only if the distribution is smooth."""
+    model_high: float | None = None
+
+
+class Mean(Smoothed, Estimate):
+    pass
+
+
+class _Bin(Answer):
+    size_from: int
+    size_to: int
+    """Inclusive."""
+    probability: float
+    """The share of the whole bin."""
+    low: float
+    high: float
+
+
+class SizeBin(Smoothed, _Bin):
+    pass
+
+
+class Share(Answer):
+    label: bool | int | float | str | None
+    """Null stands for the nodes that have no value."""
+    probability: float
+    low: float
+    high: float
+
+
+class Recoverability(Answer):
+    recoverable: bool
+    """Whether p is above `threshold`. At or below it, more sets hardly help."""
+    threshold: float
+    verdict: str
+    """The same in words."""
+
+
+class CramerRaoBounds(Recoverability):
+    """The least variance of an unbiased estimator, as its logarithm. Null stands for a variance of 0."""
+
+    sizes: list[int]
+    log10_variance: list[float | None]
+    log10_variance_mean: float | None
+
+
+class SetSizeEstimate(Recoverability):
+    method: Literal["spline", "em", "histogram"]
+    p: float
+    observed_sets: int
+    """The sets that showed at least one element."""
+    distribution: list[SizeBin]
+    """Sizes to 10 singly, then doubling bins."""
+    mean: Mean
+    observed_mean: Estimate
+    """The mean true size of the observed sets, which is unbiased at any p."""
+    unseen_sets: Estimate
+    spikes: list[int]
+    """Sizes that hold far more sets than their neighbours."""
+    poor_fit: bool
+    """The counts rejected every smooth fit, so EM finished the estimate."""
+    cramer_rao: CramerRaoBounds | None
+    """For sizes to 10, were the estimate the truth. Null if sizes pass 200,000, or the sets are counted."""
+    notes: list[str]
+
+
+class PlanOption(Answer):
+    p: float
+    observed_sets: int | None
+    """How many sets must show something. Null beyond 10^12."""
+    sets: int | None
+    """How many sets to sample from, for that many to show something."""
+    log10_observed_sets: float
+
+
+class Plan(Answer):
+    p: float | None
+    """The option that samples the fewest elements. Null, like the next two, if none is possible."""
+    observed_sets: int | None
+    sets: int | None
+    sizes: list[int]
+    options: list[PlanOption]
+    notes: list[str]
+
+
+class Sampled(Answer):
+    method: Literal["uniform", "spline", "pooled", "hybrid", "edge_only"]
+    samples: int
+    """The uniform draws, or the walk's starts and steps, that the figures rest on."""
+    notes: list[str]
+
+
+class LabelDistribution(Sampled):
+    distribution: list[Share]
+    mean: Estimate | None
+    """Null unless every label is a number of at least 0."""
+
+
+class WalkEstimate(LabelDistribution):
+    biased_walk: LabelDistribution | None = None
+    """Where the figures above come from uniform draws alone: those of the whole walk, for comparison."""
+
+
+class CrawledDegrees(Answer):
+    """The fetched nodes alone, which are no fair sample of the graph."""
+
+    nodes: int
+    distribution: list[SizeBin]
+    """True degrees: exact, or recovered from thinned lists if the session has a `link_sampling_rate`."""
+    mean: Mean | None
+    observed: list[SizeBin] | None = None
+    """With thinned lists: the degrees as they were reported."""
+    recoverable: bool = True
+    notes: list[str]
+
+
+class PopulationDegrees(Sampled):
+    distribution: list[SizeBin]
+    mean: Mean
+    recoverable: bool = True
+
+
+class DegreeEstimate(Answer):
+    crawled: CrawledDegrees
+    population: PopulationDegrees | None
+    """The whole graph; null unless the session's design supports it."""
+    reason: str | None
+    """Why `population` is null, and what would give one."""
+    biased_walk: PopulationDegrees | None = None
+    """Where a survey's figures come from its uniform draws alone: those of its walk, for comparison."""
+
+
+class CrawledTargets(Answer):
+    nodes: int
+    targets: int
+    share: float | None
+
+
+class Prevalence(Sampled, Estimate):
+    pass
+
+
+class PrevalenceEstimate(Answer):
+    crawled: CrawledTargets
+    population: Prevalence | None
+    reason: str | None
+    biased_walk: Prevalence | None = None
+
+
+class CrawledLabels(Answer):
+    nodes: int
+    distribution: list[Share]
+
+
+class AttributeEstimate(Answer):
+    """Each tag of a list is a value, so shares can add up to more than 1."""
+
+    name: str
+    crawled: CrawledLabels
+    population: LabelDistribution | None
+    reason: str | None
+    biased_walk: LabelDistribution | None = None
