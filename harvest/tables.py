@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-from typing import IO
+from typing import BinaryIO, cast
 
 from harvest.errors import InvalidInput
 
@@ -25,6 +25,7 @@ SAMPLE_LINES = 500
 TITLE_ROWS = 20
 NUMBER = re.compile(r"[-+]?[\d.,]*\d\.?([eE][-+]?\d+)?")
 COMMENT_MARKS = "#%"
+GZIP_MAGIC = b"\x1f\x8b"
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,11 @@ def name_key(name: str) -> str:
 
 
 @contextmanager
-def open_bytes(path: str | PathLike[str]) -> Iterator[IO[bytes]]:
+def open_bytes(path: str | PathLike[str]) -> Iterator[BinaryIO]:
     """The file's content, unpacked if it is gzip."""
     with Path(path).open("rb") as file:
         try:
-            yield gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file  # type: ignore[misc]
+            yield cast(BinaryIO, gzip.GzipFile(fileobj=file)) if file.peek(2).startswith(GZIP_MAGIC) else file
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise InvalidInput(f"{path} is a damaged gzip file: {error}") from None
 

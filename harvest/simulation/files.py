@@ -57,18 +57,18 @@ def load_graph(
     ends = array("i", (index.setdefault(node, len(index)) for link in links for node in link))
     if bad := next((node for node in index if len(node) > MAX_ID_LENGTH or "\0" in node), None):
         raise InvalidInput(f"the id {bad[:40]!r} holds NUL or has over {MAX_ID_LENGTH} characters")
+    if not any(targets[place] for place in ends if place < len(ids)):
+        raise InvalidInput(f"no target has a link in {edges}: do the edges and the nodes use the same ids?")
     unlisted = len(index) - len(ids)
-    graph = LabelledGraph(
+    return LabelledGraph(
         list(index),
         ends,
         targets + [False] * unlisted,
         attributes=attributes + [None] * unlisted,
         texts=texts + [None] * unlisted,
         directed=directed,
+        unlisted=unlisted,
     )
-    if not graph.linked_targets:
-        raise InvalidInput(f"no target has a link in {edges}: do the edges and the nodes use the same ids?")
-    return graph
 
 
 def _node_table(path: File, label: str) -> tuple[list[str], Columns]:

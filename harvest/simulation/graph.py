@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from hashlib import blake2b
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from harvest.errors import InvalidInput
-from harvest.simulation.leaks import restated_label
+from harvest.simulation import leaks
 from harvest.wire import Attributes, Link, Neighbor, Observation
 
 
 class LabelledGraph:
-    """Nodes with their labels, and `links` as pairs of places in `ids`. Loops and repeated links are dropped."""
+    """Labelled nodes, and `links` as pairs of places in `ids`. Loops and repeated links are dropped."""
 
     def __init__(
         self,
@@ -24,6 +26,7 @@ class LabelledGraph:
         attributes: Sequence[Attributes | None] | None = None,
         texts: Sequence[str | None] | None = None,
         directed: bool = False,
+        unlisted: int = 0,
     ) -> None:
         self.ids = list(ids)
         self.index = {node: place for place, node in enumerate(self.ids)}
@@ -31,24 +34,40 @@ class LabelledGraph:
         self.attributes = attributes or [None] * len(ids)
         self.texts = texts or [None] * len(ids)
         self.directed = directed
+        self.unlisted = unlisted
+        """How many nodes had no label, and were taken for non-targets."""
         pairs = np.asarray(links, np.int32).reshape(-1, 2)
         pairs = pairs[pairs[:, 0] != pairs[:, 1]]
         if not directed:
             pairs = np.vstack([pairs, pairs[:, ::-1]])
-        adjacency = csr_array((np.ones(len(pairs), bool), pairs.T), shape=(len(ids), len(ids)))
-        self._offsets, self._neighbors = adjacency.indptr, adjacency.indices
+        # Files are often sorted by class, so neighbours in file order would tell a crawler their labels.
+        # Ordering them by a hash of the id also makes a run independent of the order of the rows.
+        self._shuffled = np.argsort([blake2b(node.encode(), digest_size=8).digest() for node in self.ids])
+        places = pairs[:, 0], np.argsort(self._shuffled)[pairs[:, 1]]
+        adjacency = csr_array((np.ones(len(pairs), bool), places), shape=(len(ids), len(ids)))
+        self._offsets, self._neighbors = adjacency.indptr, self._shuffled.astype(np.int32)[adjacency.indices]
 
     @property
     def link_count(self) -> int:
         return len(self._neighbors) // (1 if self.directed else 2)
 
-    @property
-    def linked_targets(self) -> list[str]:
-        """The targets from which a crawl can go somewhere."""
-        return [self.ids[place] for place in np.flatnonzero(self.targets & (np.diff(self._offsets) > 0))]
+    def draw_starts(self, count: int, random_seed: int = 0) -> list[str]:
+        """Random targets in the component that has the most, distinct as far as they go."""
+        linked = self._shuffled[(self.targets & (np.diff(self._offsets) > 0))[self._shuffled]]
+        if not len(linked):
+            raise InvalidInput("no target has a link to follow, so none can be a start")
+        adjacency = csr_array(
+            (np.ones(len(self._neighbors)), self._neighbors, self._offsets), (len(self.ids),) * 2, copy=True
+        )
+        components = connected_components(adjacency, directed=False)[1][linked]
+        places = linked[components == np.bincount(components).argmax()]
+        return [
+            self.ids[place]
+            for place in np.resize(np.random.default_rng(random_seed).permutation(places), count)
+        ]
 
     def fetch(self, node: str, hints: bool = False) -> Observation:
-        """A node's label, attributes, text and links; with `hints`, each neighbour's attributes and text too."""
+        """A node's label, attributes, text and links; with `hints`, each neighbour's attributes and text."""
         place = self.index.get(node)
         if place is None:
             return Observation(node=node, outcome="gone")
@@ -68,7 +87,7 @@ class LabelledGraph:
         """Each node as its neighbours show it. Refused if that would give its label away."""
         if not any(self.attributes) and not any(self.texts):
             raise InvalidInput("there are no hints to give: the nodes have no attributes and no text")
-        if column := restated_label(self.targets, self.attributes, self.texts):
+        if column := leaks.restating_column(self.targets, leaks.as_columns(self.attributes, self.texts)):
             raise InvalidInput(
                 f"{column} restates the label, so as a hint it would show the targets before they are "
                 "fetched: ignore that column, or run without hints"

@@ -1,7 +1,7 @@
-"""Find a column that is the label under another name."""
+"""Find the label under another name. As a hint, it would show the targets before they are fetched."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,48 +9,53 @@ from numpy.typing import NDArray
 
 from harvest.wire import Attributes
 
+Labels = NDArray[np.bool_]
+Columns = dict[str, list[Any]]
+
 AGREEMENT = 0.99
 # A value that few nodes hold, such as a name, agrees with the label by chance.
 FEWEST_HOLDERS = 5
 
 
-def restated_label(
-    targets: NDArray[np.bool_], attributes: Sequence[Attributes | None], texts: Sequence[str | None]
-) -> str | None:
-    """The description of a column from which the label can simply be read, if there is one."""
-    columns: dict[str, list[Any]] = defaultdict(lambda: [None] * len(targets))
+def as_columns(attributes: Sequence[Attributes | None], texts: Sequence[str | None]) -> Columns:
+    """Every node's value in each column, under a phrase that names the column. Tags and words are tuples."""
+    columns: Columns = defaultdict(lambda: [None] * len(texts))
     for place, (values, text) in enumerate(zip(attributes, texts, strict=True)):
         for name, value in (values or {}).items():
-            columns[f"the column {name!r}"][place] = value
+            columns[f"the column {name!r}"][place] = tuple(value) if isinstance(value, list) else value
         if text:
-            columns["the text"][place] = text.casefold().split()
-    labels = targets.tolist()
+            columns["the text"][place] = tuple(text.casefold().split())
+    return columns
+
+
+def restating_column(targets: Labels, columns: Columns) -> str | None:
+    """A column from whose value the label can simply be read."""
     for name, column in columns.items():
-        whole = [tuple(value) if isinstance(value, list) else value for value in column]
-        if _by_value(labels, whole) or _by_one_tag(labels, column) or _by_threshold(targets, column):
+        if _by_value(targets, column) or _by_threshold(targets, column):
             return name
     return None
 
 
-def _by_value(labels: list[bool], column: Sequence[Hashable]) -> bool:
+def telling_tag(targets: Labels, columns: Columns) -> str | None:
+    """One tag or word, among a node's others, that the targets have and no other node does."""
+    enough = max(FEWEST_HOLDERS, AGREEMENT * targets.sum())
+    for name, column in columns.items():
+        tags = [dict.fromkeys(value if isinstance(value, tuple) else ()) for value in column]
+        hits = Counter(tag for place in np.flatnonzero(targets) for tag in tags[place])
+        for tag, count in hits.items():
+            if count >= enough and count >= AGREEMENT * sum(tag in held for held in tags):
+                return f"{tag!r} in {name}"
+    return None
+
+
+def _by_value(targets: Labels, column: list[Any]) -> bool:
     holders = Counter(column)
-    hits = Counter(value for value, target in zip(column, labels, strict=True) if target)
+    hits = Counter(column[place] for place in np.flatnonzero(targets))
     revealed = sum(n for value, n in hits.items() if n >= max(FEWEST_HOLDERS, AGREEMENT * holders[value]))
-    return revealed >= AGREEMENT * sum(labels) > 0
+    return bool(revealed >= AGREEMENT * targets.sum() > 0)
 
 
-def _by_one_tag(labels: list[bool], column: list[Any]) -> bool:
-    holders: Counter[str] = Counter()
-    hits: Counter[str] = Counter()
-    for tags, target in zip(column, labels, strict=True):
-        if isinstance(tags, list):
-            holders.update(set(tags))
-            hits.update(set(tags) if target else ())
-    enough = max(FEWEST_HOLDERS, AGREEMENT * sum(labels))
-    return any(n >= max(enough, AGREEMENT * holders[tag]) for tag, n in hits.items())
-
-
-def _by_threshold(targets: NDArray[np.bool_], column: list[Any]) -> bool:
+def _by_threshold(targets: Labels, column: list[Any]) -> bool:
     if not all(isinstance(value, int | float) for value in column):
         return False
     hits, others = np.array(column, float)[targets], np.array(column, float)[~targets]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from harvest.engine.session import Session
 from harvest.errors import InvalidInput
@@ -75,9 +76,8 @@ def replay(
         return Run(nodes, [pick.learner for pick in done], hits, seconds, failures)
 
     # A short run first keeps imports and compilation, which a process pays for once, out of the CPU time.
-    if (kind := repr((strategy, hints, graph.directed))) not in _rehearsed:
-        crawl(min(budget, REHEARSAL_QUERIES))
+    kind = repr((strategy, hints, graph.directed))
+    with threadpool_limits(1):
+        crawl(min(budget, 1 if kind in _rehearsed else REHEARSAL_QUERIES))
         _rehearsed.add(kind)
-    if hints:
-        graph.fetch(seeds[0], hints)
-    return crawl(budget)
+        return crawl(budget)

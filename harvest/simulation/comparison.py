@@ -1,0 +1,107 @@
+"""What paired runs say of their strategies: yields with confidence intervals, pull shares and regret."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import stdtrit
+
+from harvest.simulation.runs import Run
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Mean:
+    """A mean over runs, with Student's 95% interval. One run gives no interval."""
+
+    mean: float
+    low: float | None
+    high: float | None
+
+    @classmethod
+    def of(cls, values: ArrayLike, least: float = -np.inf) -> "Mean":
+        mean, half = map(float, mean_and_margin(values))
+        return cls(mean, None, None) if np.isnan(half) else cls(mean, max(mean - half, least), mean + half)
+
+
+@dataclass(frozen=True)
+class Summary:
+    strategy: str
+    found: Mean
+    difference: Mean | None
+    """From the first strategy, start by start."""
+    regret: float
+    found_by_run: list[int]
+    queries: float
+    """Below the budget where the frontier ran out."""
+    cpu_ms_per_query: float
+    pull_shares: dict[str, float]
+    failures: dict[str, str]
+
+
+class Regret(NamedTuple):
+    worst: float
+    mean: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Each strategy's runs, in the order of the starts."""
+
+    budget: int
+    runs: dict[str, list[Run]]
+
+    def summaries(self) -> list[Summary]:
+        found = {name: np.array([run.found for run in runs]) for name, runs in self.runs.items()}
+        first, best = next(iter(found)), max(counts.mean() for counts in found.values())
+        summaries = []
+        for name, runs in self.runs.items():
+            queries = sum(len(run.hits) for run in runs)
+            pulls = Counter(learner for run in runs for learner in run.learners if learner != "seed")
+            summaries.append(
+                Summary(
+                    strategy=name,
+                    found=Mean.of(found[name], least=0),
+                    difference=None if name == first else Mean.of(found[name] - found[first]),
+                    regret=float(1 - found[name].mean() / best) if best else 0.0,
+                    found_by_run=found[name].tolist(),
+                    queries=queries / len(runs),
+                    cpu_ms_per_query=1000 * sum(run.cpu_seconds for run in runs) / queries,
+                    pull_shares={learner: count / pulls.total() for learner, count in pulls.most_common()},
+                    failures={learner: error for run in runs for learner, error in run.failures.items()},
+                )
+            )
+        return summaries
+
+    def curves(self, strategy: str) -> NDArray[np.int64]:
+        """Each run's targets found after 0, 1, 2, ... queries. A run that ended early stays level."""
+        longest = max(len(run.hits) for runs in self.runs.values() for run in runs)
+        return np.cumsum(
+            [np.pad(run.hits, (1, longest - len(run.hits))) for run in self.runs[strategy]], axis=1
+        )
+
+
+def regret(comparisons: Sequence[Comparison]) -> dict[str, Regret]:
+    """Each strategy's regret over several tasks, the least worst first.
+
+    On one task, regret is 1 - found / found by that task's best strategy (Murai's thesis, section 5.6.3).
+    """
+    regrets: dict[str, list[float]] = {}
+    for comparison in comparisons:
+        for summary in comparison.summaries():
+            regrets.setdefault(summary.strategy, []).append(summary.regret)
+    overall = {name: Regret(max(each), sum(each) / len(each)) for name, each in regrets.items()}
+    return dict(sorted(overall.items(), key=lambda item: item[1]))
+
+
+def mean_and_margin(values: ArrayLike) -> tuple[Floats, Floats]:
+    """Down the first axis: the mean, and half the width of its 95% interval (NaN for one value)."""
+    samples = np.asarray(values, float)
+    count, mean = len(samples), samples.mean(axis=0)
+    if count < 2:
+        return mean, mean * np.nan
+    return mean, stdtrit(count - 1, 0.975) * samples.std(axis=0, ddof=1) / np.sqrt(count)

@@ -1,0 +1,151 @@
+"""`harvest simulate`."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from harvest.errors import HarvestError, InvalidInput
+
+app = typer.Typer()
+
+PLOT_FORMATS = (".png", ".svg", ".pdf")
+DEFAULT_STRATEGIES = ("default", "mod", "bfs")
+DEFAULT_RUNS = 10
+
+
+@app.command()
+def simulate(
+    edges: Annotated[Path, Option(help="An edge list, or GraphML.", show_default=False)],
+    target: Annotated[str, Option(metavar="COLUMN=VALUE", help="Which nodes are targets.")],
+    budget: Annotated[int, Option(min=1, help="The queries of one run, its start included.")],
+    nodes: Annotated[
+        Path | None, Option(help="A table with a row for each node. GraphML needs none.")
+    ] = None,
+    strategy: Annotated[
+        list[str] | None,
+        Option(
+            help="A preset, a learner, a bandit, BANDIT:LEARNER+LEARNER, or JSON. Repeat it to compare.",
+            show_default=", ".join(DEFAULT_STRATEGIES),
+        ),
+    ] = None,
+    combinations: Annotated[
+        bool, Option("--combinations", help="Compare every subset of one strategy's learners.")
+    ] = False,
+    runs: Annotated[
+        int | None,
+        Option(min=1, max=100_000, help="Runs of each strategy.", show_default="10, or one a start"),
+    ] = None,
+    start: Annotated[
+        list[str] | None,
+        Option(
+            metavar="ID", help="A run's start. Repeat it for the next runs.", show_default="random targets"
+        ),
+    ] = None,
+    hints: Annotated[bool, Option("--hints", help="Show each neighbour's attributes and text.")] = False,
+    ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help="A column to leave out.")] = None,
+    directed: Annotated[bool, Option("--directed", help="Follow links from source to target only.")] = False,
+    in_flight: Annotated[
+        int, Option(min=1, max=1000, help="Picks out at once, as with that many workers.")
+    ] = 1,
+    random_seed: Annotated[int, Option(min=0, max=2**62, help="Fixes the starts and the picks.")] = 0,
+    jobs: Annotated[int | None, Option(min=1, help="Processes to use.", show_default="all cores")] = None,
+    dask: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's cluster.")
+    ] = None,
+    plot: Annotated[Path | None, Option(help="Draw yields and pull shares in this PNG, SVG or PDF.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Compare strategies on a graph whose labels are known."""
+    from harvest import simulation
+    from harvest.simulation import report
+    from harvest.simulation.contenders import parse_strategy
+    from service.cli.progress import progress_bar
+
+    if plot:
+        _check_plot(plot)
+    named = {
+        text: parse_strategy(text) for text in strategy or DEFAULT_STRATEGIES[: 1 if combinations else None]
+    }
+    if combinations:
+        if len(named) > 1:
+            raise InvalidInput("--combinations takes one --strategy")
+        named = simulation.combinations(*named.values())
+    graph = simulation.load_graph(edges, nodes, target=target, directed=directed, ignore=ignore or ())
+    runs = runs or len(start or ()) or DEFAULT_RUNS
+    starts = (start * runs)[:runs] if start else graph.draw_starts(runs, random_seed)
+
+    with _cluster(dask) if dask else nullcontext(), progress_bar("Runs", len(named) * runs) as advance:
+        comparison = simulation.compare(
+            graph,
+            named,
+            budget,
+            starts,
+            random_seed=random_seed,
+            hints=hints,
+            in_flight=in_flight,
+            jobs=jobs or -1,
+            on_run=advance,
+        )
+
+    summaries = comparison.summaries()
+    notes = report.caveats(graph, summaries, budget, hints)
+    size = {"nodes": len(graph.ids), "links": graph.link_count, "targets": int(graph.targets.sum())}
+    task = f"{target}: {runs} run{'s' * (runs > 1)} of {budget:,} queries"
+    task += " with hints" * hints + f", {in_flight} in flight" * (in_flight > 1)
+    if as_json:
+        result = {
+            "graph": size | {"directed": graph.directed},
+            "target": target,
+            "budget": budget,
+            "hints": hints,
+            "in_flight": in_flight,
+            "random_seed": random_seed,
+            "starts": starts,
+            "strategies": [asdict(summary) for summary in summaries],
+            "notes": notes,
+        }
+        print(json.dumps(result, indent=2))
+    else:
+        print(task, ", ".join(f"{count:,} {kind}" for kind, count in size.items()), "", sep="\n")
+        print("\n\n".join([report.table(summaries), *notes]))
+    if plot:
+        from harvest.simulation.plots import figure
+
+        figure(comparison, task).savefig(plot, dpi=150)
+
+
+def _check_plot(path: Path) -> None:
+    """Fail before the sweep, and not after it."""
+    _need("matplotlib", "plot")
+    if path.suffix.lower() not in PLOT_FORMATS:
+        raise InvalidInput(f"--plot: the file's name must end in one of {', '.join(PLOT_FORMATS)}")
+    if not path.parent.is_dir():
+        raise InvalidInput(f"--plot: there is no folder {path.parent}")
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[None]:
+    _need("distributed", "dask")
+    from distributed import Client
+    from joblib import parallel_config
+
+    try:
+        client = Client(address, timeout=10)  # type: ignore[no-untyped-call]
+    except ValueError as error:
+        raise InvalidInput(f"--dask: {error}") from None
+    with client, parallel_config(backend="dask"):
+        if not client.nthreads():  # type: ignore[no-untyped-call]
+            raise HarvestError(f"the Dask cluster at {address} has no workers")
+        yield
+
+
+def _need(module: str, extra: str) -> None:
+    if find_spec(module) is None:
+        raise HarvestError(f"--{extra} needs {module}: install graph-harvest with its [{extra}] extra")
