@@ -1,0 +1,19 @@
+const formatter = (options) => new Intl.NumberFormat("en", options).format;
+
+export const whole = formatter({ maximumFractionDigits: 0 });
+export const compact = formatter({ notation: "compact", maximumSignificantDigits: 3 });
+export const rounded = formatter({ maximumSignificantDigits: 3 });
+export const share = formatter({ style: "percent", maximumSignificantDigits: 3 });
+
+const wholePercent = formatter({ style: "percent" });
+export const rate = (part, total) => (total ? wholePercent(part / total) : "–");
+
+export const counted = (count, one, many = `${one}s`) => `${whole(count)} ${count === 1 ? one : many}`;
+
+export const campaignName = (info) => info.name ?? `Campaign ${info.id.slice(0, 8)}`;
+
+export function ago(timestamp) {
+  const seconds = (Date.now() - Date.parse(timestamp)) / 1000;
+  const [unit, length] = Object.entries({ day: 86400, hour: 3600, minute: 60 }).find(([, n]) => seconds >= n) ?? [];
+  return unit ? `${counted(Math.floor(seconds / length), unit)} ago` : "just now";
+}
