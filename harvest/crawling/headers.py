@@ -6,6 +6,8 @@ from email.utils import mktime_tz, parsedate_tz
 from harvest.errors import InvalidInput
 from harvest.wire.base import MAX_SECONDS
 
+USER_AGENT = "graph-harvest/1"
+
 
 def bearer(secret: str | None, what: str) -> dict[str, str]:
     """The header that carries a secret, if there is one. Checked here, as httpx would quote a bad one."""

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from time import monotonic
 from typing import TYPE_CHECKING, Any, overload
 
@@ -72,7 +72,7 @@ def crawl(
 
     # The loop has a thread of its own. So Ctrl-C never lands inside a session's call, a notebook's running
     # loop is no obstacle, and a lone worker is the caller's thread, where its connections and prompts work.
-    threads = Threads(0 if workers == 1 or _is_async(fetch) else workers)
+    threads = Threads(0 if workers == 1 or is_async(fetch) else workers)
     crawler = Crawler(session, fetch, workers, threads)
     result: Future[SessionInfo] = Future()
 
@@ -96,9 +96,12 @@ def crawl(
 def announce(pause: SourcePaused) -> float:
     """Tell the user when the crawl goes on. Returns the seconds until then."""
     seconds = min(max(pause.seconds, 0), MAX_SECONDS)
-    until = datetime.now().astimezone() + timedelta(seconds=seconds)
-    log.warning("Paused until %s: %s", f"{until:%Y-%m-%d %H:%M:%S %Z}", pause)
+    log.warning("Paused until %s: %s", local_time(seconds), pause)
     return seconds
+
+
+def local_time(seconds_from_now: float) -> str:
+    return f"{(datetime.now(UTC) + timedelta(seconds=seconds_from_now)).astimezone():%Y-%m-%d %H:%M:%S %Z}"
 
 
 class Crawler:
@@ -112,7 +115,7 @@ class Crawler:
         threads: Threads | None = None,
     ) -> None:
         self._session, self._fetch, self._workers, self._threads = session, fetch, workers, threads
-        self._is_async = _is_async(fetch)
+        self._is_async = is_async(fetch)
         self._running: dict[str, asyncio.Task[Observation]] = {}
         self._unreported: list[Observation] = []
         self._leases: dict[str, float] = {}
@@ -184,18 +187,7 @@ class Crawler:
 
     async def _observe(self, node: str) -> Observation:
         answer: Any = self._fetch(node) if self._is_async else await self._pool.run(self._fetch, node)
-        if inspect.isawaitable(answer):
-            answer = await answer
-        try:
-            if isinstance(answer, Mapping):
-                answer = validated(Observation, **{"node": node, **answer})
-            if not isinstance(answer, Observation):
-                raise InvalidInput(f"it is of type {type(answer).__name__}")
-            if answer.node != node:
-                raise InvalidInput(f"it is about {answer.node!r}; give the id that a fetch led to as same_as")
-        except InvalidInput as error:
-            raise SourceError(f"the fetch of {node!r} gave no valid Observation: {error}") from None
-        return answer
+        return observation_of(node, await answer if inspect.isawaitable(answer) else answer)
 
     async def _collect(self, node: str, task: asyncio.Task[Observation]) -> None:
         try:
@@ -294,5 +286,19 @@ class Crawler:
         return await answer if inspect.isawaitable(answer) else answer
 
 
-def _is_async(fetch: Fetch) -> bool:
+def observation_of(node: str, answer: object) -> Observation:
+    """What a fetch function returned, checked. A dictionary may leave the node out."""
+    try:
+        if isinstance(answer, Mapping):
+            answer = validated(Observation, **{"node": node, **answer})
+        if not isinstance(answer, Observation):
+            raise InvalidInput(f"it is of type {type(answer).__name__}")
+        if answer.node != node:
+            raise InvalidInput(f"it is about {answer.node!r}; give the id that a fetch led to as same_as")
+    except InvalidInput as error:
+        raise SourceError(f"the fetch of {node!r} gave no valid Observation: {error}") from None
+    return answer
+
+
+def is_async(fetch: Callable[..., object]) -> bool:
     return inspect.iscoroutinefunction(fetch) or inspect.iscoroutinefunction(type(fetch).__call__)

@@ -1,0 +1,1 @@
+"""Sources that come ready to crawl: OpenAlex and the web."""

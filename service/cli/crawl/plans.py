@@ -1,0 +1,175 @@
+"""What each source needs before its crawl: seeds, settings and earlier knowledge."""
+
+import importlib
+import os
+import secrets
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from harvest.crawling.client import RemoteSession, every
+from harvest.crawling.judges import Source
+from harvest.crawling.sources import review
+from harvest.crawling.sources.openalex import OpenAlex, Unreadable
+from harvest.crawling.sources.pages import canonical
+from harvest.crawling.sources.references import Reference, lookup_key, read_ids, read_references
+from harvest.crawling.sources.web import Web, domain_name
+from harvest.errors import InvalidInput, SourceError
+from harvest.wire import Observation
+from service.cli.crawl.terminal import counted, say
+
+
+@dataclass(frozen=True)
+class Starts:
+    """The seeds as the user gave them."""
+
+    words: list[str]
+    files: list[Path]
+
+    def ids(self) -> Iterator[str]:
+        yield from self.words
+        for path in self.files:
+            yield from read_ids(path)
+
+
+class Plan(ABC):
+    kind: str
+    workers = 8
+    directed = False
+
+    def __init__(self, starts: Starts, *identity: object) -> None:
+        self.starts = starts
+        self.identity = [
+            sorted(starts.words),
+            sorted(str(path.resolve()) for path in starts.files),
+            *identity,
+        ]
+        """What tells this crawl from others, if it is given no name."""
+        self.seeds: list[str] = []
+        self.random_nodes: list[str] = []
+        self.notes: list[str] = []
+        """What the user should know at the end."""
+
+    @abstractmethod
+    def prepare(self, resumed: RemoteSession | None) -> Source:
+        """Settle the seeds, and give the source."""
+
+    def has_starts(self) -> bool:
+        return bool(self.seeds)
+
+    def owns(self, node: str) -> bool:
+        """Whether this could be one of the source's ids."""
+        return True
+
+    def imports(self) -> Iterable[Observation]:
+        return ()
+
+    def close(self) -> None:
+        """Let go of the source."""
+
+
+class Review(Plan):
+    kind = "openalex"
+    workers = 4
+
+    def __init__(self, starts: Starts, url: str, rate: float, max_citing: int, sample_size: int) -> None:
+        super().__init__(starts, url, sample_size)
+        self._references = [Reference(lookup_key(word), None, word) for word in starts.words]
+        for reference in self._references:
+            if reference.key is None and Path(reference.description).is_file():
+                raise InvalidInput(f"{reference.description} is a file: give it with --seeds")
+        self._references += [reference for path in starts.files for reference in read_references(path)]
+        self._source = OpenAlex(url, os.environ.get("OPENALEX_API_KEY"), rate=rate, max_citing=max_citing)
+        self._sample_size, self._start = sample_size, review.Start()
+
+    def has_starts(self) -> bool:
+        return bool(self._references or self._sample_size)
+
+    def owns(self, node: str) -> bool:
+        return node[0] == "W" and node[1:].isdigit()
+
+    def prepare(self, resumed: RemoteSession | None) -> Source:
+        known: set[str] = set()
+        for node in every(resumed.nodes) if resumed else ():
+            known |= {node.node, *node.aliases, f"doi:{(node.attributes or {}).get('doi')}".lower()}
+        self._start = review.resolve(self._source, counted(self._references, "Looking up seeds"), known)
+        for problem in self._start.problems:
+            say(problem)
+        self.seeds, self.notes = self._start.seeds, self._start.problems
+        if self._sample_size and not resumed:
+            try:
+                draw = partial(self._source.sample, self._sample_size, secrets.randbits(31))
+                self.random_nodes = review.patiently(draw)
+            except Unreadable:
+                raise SourceError("OpenAlex fails to draw a sample: try again later") from None
+        if not (resumed or self.seeds or self.random_nodes or self._start.decided):
+            raise InvalidInput("OpenAlex knows none of the seeds")
+        return self._source
+
+    def imports(self) -> Iterable[Observation]:
+        return counted(
+            review.imports(self._source, self._start), "Importing decisions", len(self._start.decided)
+        )
+
+    def close(self) -> None:
+        self._source.close()
+        if cut := sorted(self._source.cut_short):
+            self.notes.append(f"Not all citing works were read (see --max-citing) of: {', '.join(cut)}")
+
+
+class Topical(Plan):
+    kind = "web"
+    directed = True
+
+    def __init__(
+        self, starts: Starts, domains: list[str], delay: float, timeout: float, max_bytes: int
+    ) -> None:
+        super().__init__(starts, sorted(map(domain_name, domains)))
+        for seed in starts.ids():
+            if (url := canonical(seed)) is None:
+                raise InvalidInput(
+                    f"the seed {seed!r} is no URL: begin it with https://, and leave out any password"
+                )
+            self.seeds.append(url)
+        self._web = partial(Web, domains=domains, delay=delay, timeout=timeout, max_bytes=max_bytes)
+        if domains:  # A host serves one page at a time, and picks that queue for it go stale.
+            self.workers = min(2 * len(domains), self.workers)
+
+    def owns(self, node: str) -> bool:
+        return canonical(node) is not None
+
+    def prepare(self, resumed: RemoteSession | None) -> Source:
+        steps = list(every(resumed.history)) if resumed else []
+        seeds = self.seeds + [step.node for step in steps if step.learner == "seed"]
+        return self._web(seeds, fetched=[step.node for step in steps])
+
+
+class Own(Plan):
+    def __init__(self, starts: Starts, function: str, directed: bool) -> None:
+        super().__init__(starts, function, str(Path.cwd()), directed)
+        self.kind, self.directed, self.seeds = function.rpartition(":")[2], directed, list(starts.ids())
+        self._fetch = load_function(function)
+
+    def prepare(self, resumed: RemoteSession | None) -> Source:
+        return self._fetch
+
+
+def load_function(name: str) -> Callable[..., Any]:
+    """The function that `module:function` or `file.py:function` names."""
+    home, _, attribute = name.rpartition(":")
+    if not (home and attribute) or (home.startswith(".") and not home.endswith(".py")):
+        raise InvalidInput(f"{name!r} names no function: write module:function")
+    is_file = home.endswith(".py")
+    sys.path.insert(0, str(Path(home).resolve().parent if is_file else Path.cwd()))
+    try:
+        module = importlib.import_module(Path(home).stem if is_file else home)
+    except ModuleNotFoundError as error:
+        raise InvalidInput(f"cannot import {home}: {error}") from None
+    function: Callable[..., Any] | None = getattr(module, attribute, None)
+    if not callable(function):
+        raise InvalidInput(f"{module.__file__} has no function {attribute!r}")
+    return function

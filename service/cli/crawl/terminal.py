@@ -1,0 +1,83 @@
+"""What a crawl shows while it runs. All of it goes to standard error."""
+
+import logging
+import re
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, track
+
+from harvest.crawling.client import RemoteSession
+from harvest.crawling.loop import log
+from harvest.errors import HarvestError
+from harvest.wire import SessionInfo
+
+Item = TypeVar("Item")
+
+LOG_SECONDS = 10.0
+"""How often progress is written where it cannot be redrawn."""
+
+console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+
+
+def printable(text: str) -> str:
+    """Without the control characters by which a fetched text could drive the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", " ", text)
+
+
+def say(text: str) -> None:
+    console.print(printable(text), soft_wrap=True)
+
+
+def counted(items: Iterable[Item], doing: str, total: int | None = None) -> Iterable[Item]:
+    return track(items, doing, total, console=console, transient=True, disable=not console.is_terminal)
+
+
+def tally(info: SessionInfo) -> str:
+    return f"{info.found} found, {info.spent} of {info.budget} fetched"
+
+
+class _Say(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+@contextmanager
+def warnings_shown() -> Iterator[None]:
+    """Pauses and failed fetches, printed above the progress bar."""
+    log.addHandler(handler := _Say(logging.WARNING))
+    log.propagate = False
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.propagate = True
+
+
+@contextmanager
+def progress_shown(session: RemoteSession) -> Iterator[None]:
+    columns = (BarColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn())
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    task, done = bar.add_task(""), threading.Event()
+
+    def follow() -> None:
+        written, last = time.monotonic(), ""
+        while not done.wait(0.25 if console.is_terminal else 1):
+            with suppress(HarvestError):  # The crawl itself will say so, if it lasts.
+                info = session.info()
+                line = f"{tally(info)}, {info.frontier} on the frontier{', paused' * info.paused}"
+                bar.update(task, description=line, completed=info.spent, total=info.budget)
+                if not console.is_terminal and line != last and time.monotonic() > written + LOG_SECONDS:
+                    written, last = time.monotonic(), line
+                    say(line)
+
+    with bar:
+        threading.Thread(target=follow, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
