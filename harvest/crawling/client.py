@@ -12,6 +12,7 @@ from urllib.parse import quote, urlencode
 from harvest import wire
 from harvest.crawling.connection import Answer, BlockingConnection, Connection, Upload, finish
 from harvest.errors import NotFound
+from harvest.estimates import wire as estimates
 from harvest.wire import Observation, validated
 
 Ids = Sequence[str | int]
@@ -111,6 +112,19 @@ class AsyncRemoteSession:
         """The latest fetched nodes and their links, few enough to draw."""
         return await self._get(wire.Subgraph, "/subgraph")
 
+    async def estimate_degree(self, **options: object) -> estimates.DegreeEstimate:
+        """The degrees of the crawled nodes and, if the session's design allows, of the whole graph."""
+        return await self._get(estimates.DegreeEstimate, f"/estimates/degree{_query(**options)}")
+
+    async def estimate_prevalence(self, **options: object) -> estimates.PrevalenceEstimate:
+        """The share of targets among the crawled nodes and, if the session's design allows, among all."""
+        return await self._get(estimates.PrevalenceEstimate, f"/estimates/prevalence{_query(**options)}")
+
+    async def estimate_attribute(self, name: str, **options: object) -> estimates.AttributeEstimate:
+        """The shares of an attribute's values, under the same rule."""
+        query = _query(name=name, **options)
+        return await self._get(estimates.AttributeEstimate, f"/estimates/attribute{query}")
+
     async def export(
         self, file: str | os.PathLike[str] | BinaryIO, format: str = "csv", target: bool | None = None
     ) -> None:
@@ -195,6 +209,22 @@ class AsyncClient:
         """The presets, bandits and learners that the server knows."""
         return await self._connection.call(wire.Catalogue, "GET", "/v1/strategies")
 
+    async def estimate_set_sizes(self, **body: object) -> estimates.SetSizeEstimate:
+        """The true sizes of sets whose elements were each seen with probability `p`."""
+        return await self._estimate(estimates.SetSizeEstimate, "set-sizes", estimates.SetSizeRequest, body)
+
+    async def cramer_rao(self, **body: object) -> estimates.CramerRaoBounds:
+        """The least variance that an unbiased estimator of those sizes can have."""
+        return await self._estimate(estimates.CramerRaoBounds, "cramer-rao", estimates.CramerRaoRequest, body)
+
+    async def plan_sample(self, **body: object) -> estimates.Plan:
+        """The sampling rate and the number of sets that a wanted error needs."""
+        return await self._estimate(estimates.Plan, "plan", estimates.PlanRequest, body)
+
+    async def estimate_from_walk(self, **body: object) -> estimates.WalkEstimate:
+        """The distribution of a label, from a random walk that was made elsewhere."""
+        return await self._estimate(estimates.WalkEstimate, "walks", estimates.WalkRequest, body)
+
     async def close(self) -> None:
         """Close the connections. The sessions stay on the server."""
         await self._connection.close()
@@ -206,6 +236,13 @@ class AsyncClient:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    async def _estimate(
+        self, answer: type[Answer], path: str, request: type[wire.Model], body: Mapping[str, object]
+    ) -> Answer:
+        return await self._connection.call(
+            answer, "POST", f"/v1/estimates/{path}", validated(request, **body)
+        )
 
     async def _session(
         self, method: str, path: str, body: wire.Model | Upload | None = None
@@ -246,6 +283,9 @@ class RemoteSession:
     frontier = _blocking(AsyncRemoteSession.frontier)
     progress = _blocking(AsyncRemoteSession.progress)
     subgraph = _blocking(AsyncRemoteSession.subgraph)
+    estimate_degree = _blocking(AsyncRemoteSession.estimate_degree)
+    estimate_prevalence = _blocking(AsyncRemoteSession.estimate_prevalence)
+    estimate_attribute = _blocking(AsyncRemoteSession.estimate_attribute)
     export = _blocking(AsyncRemoteSession.export)
     delete = _blocking(AsyncRemoteSession.delete)
 
@@ -281,6 +321,10 @@ class Client:
     import_archive = _opening(AsyncClient.import_archive)
     sessions = _blocking(AsyncClient.sessions)
     strategies = _blocking(AsyncClient.strategies)
+    estimate_set_sizes = _blocking(AsyncClient.estimate_set_sizes)
+    cramer_rao = _blocking(AsyncClient.cramer_rao)
+    plan_sample = _blocking(AsyncClient.plan_sample)
+    estimate_from_walk = _blocking(AsyncClient.estimate_from_walk)
     close = _blocking(AsyncClient.close)
 
     def __enter__(self) -> Self:

@@ -49,7 +49,9 @@ class BudgetedSpider(scrapy.Spider):
     def update_settings(cls, settings: BaseSettings) -> None:
         super().update_settings(settings)
         # Nearest to the engine, it sees requests after the depth and length limits have had their say.
-        settings["SPIDER_MIDDLEWARES"][BudgetMiddleware] = 1
+        middlewares = settings.getdict("SPIDER_MIDDLEWARES") | {BudgetMiddleware: 1}
+        # Above every other source of settings, or one of them would silently lift the budget.
+        settings.set("SPIDER_MIDDLEWARES", middlewares, priority=100)
 
 
 class BudgetMiddleware:

@@ -50,9 +50,8 @@ def test_remote_sessions_take_the_arguments_of_session(kind):
     def arguments(method):
         return [(p.name, p.kind, p.default) for p in inspect.signature(method).parameters.values()]
 
-    names = {name for name in vars(kind) if not name.startswith("_")} - {"export", "delete"}
-    assert len(names) >= 15
-    for name in names & set(vars(Session)):
+    names = {name for name in vars(Session) if not name.startswith("_")} - {"replay", "catch_up"}
+    for name in names:
         assert arguments(getattr(kind, name)) == arguments(getattr(Session, name))
 
 
@@ -79,6 +78,24 @@ def test_the_async_client(shared_server, tmp_path):
             return {batch.picks[0].node for batch in batches}, (await copy.info()).found
 
     assert asyncio.run(main()) == ({"a", "b"}, 1)
+
+
+def test_the_estimate_calls(client):
+    assert client.estimate_set_sizes(p=1, counts={1: 500, 3: 500}).mean.estimate == pytest.approx(2, abs=0.1)
+    assert len(client.cramer_rao(distribution=[0.5, 0.5], p=0.5, observed_sets=100).log10_variance) == 2
+    assert client.plan_sample(distribution=[0.5, 0.5], error=0.05) != client.plan_sample(
+        distribution=[0.5, 0.5], error=0.1
+    )
+    steps = [{"label": label, "degree": 1} for label in "abab"]
+    assert '"b"' in client.estimate_from_walk(steps=steps, jump_weight=0).model_dump_json()
+    session = client.create(1, ["s"], strategy="bfs")
+    session.observe({"node": session.next().picks[0].node, "target": True, "attributes": {"a b": "c"}})
+    answers = (
+        session.estimate_degree(direction="out"),
+        session.estimate_prevalence(),
+        session.estimate_attribute("a b"),
+    )
+    assert [answer.population for answer in answers] == [None] * 3
 
 
 def test_refusals_become_the_librarys_errors(client):

@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 from harvest import InvalidInput
 from service.cli import app
-from tests.crawling.sites import Site, page
-from tests.servers import HARVEST, clean_environment, wait_until
+from tests.crawling.sites import HANG_UP, Site, page
+from tests.servers import HARVEST, clean_environment
 
 
 @pytest.fixture
@@ -110,18 +110,17 @@ def test_a_pause_is_shown_and_ctrl_c_leaves_a_crawl_to_resume(start, api, client
     assert (resumed["id"], resumed["spent"], resumed["found"]) == (stopped["id"], 3, 3)
 
 
-def test_a_web_crawl_resumes_by_name_after_a_crash(start, client, tmp_path):
+def test_a_web_crawl_resumes_by_name_after_a_crash(start, tmp_path):
     (tmp_path / "birds.py").write_text("def is_owl(page):\n    return 'Owl' in page.title\n")
     pages = {f"/{number}": page("Owl" if number % 2 else "Lark", f"/{number + 1}") for number in range(6)}
     command = ["web", "--name", "owls", "--judge", "birds:is_owl", "--delay", "0", "--strategy", "bfs"]
     with Site(pages) as site:
-        process = start(*command, f"{site.url}/0", "--budget", "3")
-        wait_until(lambda: site.paths)
-        session = client.open(client.sessions(name="owls").items[0].id)
-        wait_until(lambda: session.info().spent == 3)
-        process.kill()
+        process = start(*command, f"{site.url}/0", "--budget", "4")
+        third, site.pages["/2"] = pages["/2"], lambda: process.kill() or HANG_UP
+        process.wait(180)
+        site.pages["/2"] = third
         output, _ = finish(start(*command, "--budget", "6"))
-    assert site.paths == list(pages) and "3 found, 6 of 6 fetched" in output
+    assert site.paths == ["/0", "/1", "/2", "/2", "/3", "/4", "/5"] and "3 found, 6 of 6 fetched" in output
     assert [row["node"] for row in rows(tmp_path / "owls-hits.csv")] == [f"{site.url}/{n}" for n in (1, 3, 5)]
     assert (
         "is no openalex crawl"

@@ -1,0 +1,151 @@
+"""Relevant pages found in a fifth of a real site: the web source beside two Scrapy crawls.
+
+The site is served on loopback. A page is relevant if its text names the topic's keywords at least `MENTIONS`
+times. Only the best-first crawl is told the keywords; the web source learns from each page's verdict.
+
+    python -m benchmarks.web_crawl [--site FOLDER] [--topic 'word,word*' ...] [--runs 5]
+"""
+
+import argparse
+import multiprocessing
+import re
+import threading
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from statistics import mean
+
+import scrapy
+from scrapy.crawler import AsyncCrawlerProcess
+from scrapy.exceptions import CloseSpider
+from scrapy.http import HtmlResponse
+
+from harvest import Session, crawl
+from harvest.crawling.judges import Judged
+from harvest.crawling.sources.pages import Page
+from service.cli.crawl.plans import Starts, Topical
+
+MENTIONS = 5
+TOPICS = [
+    "socket*,tcp,udp,ssl,tls,http,smtp,imap,ftp",
+    "thread*,asyncio,coroutine*,concurren*,multiprocessing",
+    "pyobject,pytypeobject,py_decref,py_incref,py_ssize_t",
+]
+
+
+class Files(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def copyfile(self, source, destination):
+        try:
+            super().copyfile(source, destination)
+        except ConnectionError:  # A crawler hung up on what is not a page.
+            self.close_connection = True
+
+
+def mentions(topic, text):
+    words = topic.replace(",", "|").replace("*", r"\w*")
+    return len(re.findall(rf"\b(?:{words})\b", text, re.IGNORECASE))
+
+
+def is_relevant(topic, page):
+    return mentions(topic, page.text) >= MENTIONS
+
+
+class Baseline(scrapy.Spider):
+    """Breadth-first; or, given a topic, best-first by its keywords in a link's text, address and page."""
+
+    name = "baseline"
+
+    async def start(self):
+        yield scrapy.Request(self.home)
+
+    def parse(self, response):
+        if len(self.fetched) >= self.budget:
+            raise CloseSpider
+        if not isinstance(response, HtmlResponse):
+            return
+        page = Page(response.text, response.url)
+        self.fetched[response.url] = page.text
+        on_topic = self.topic and is_relevant(self.topic, page)
+        for link, texts in page.links.items():
+            if link.startswith(self.home.rpartition("/")[0]):
+                named = self.topic and mentions(self.topic, " ".join([link.split("/", 3)[3], *texts]))
+                score = 2 * bool(named) + bool(on_topic)
+                # A link that is met again in a better light moves up the queue.
+                if link != self.home and score > self.scores.get(link, -1):
+                    self.scores[link] = score
+                    yield scrapy.Request(link, priority=score, dont_filter=True)
+
+
+class FetchOnce:
+    def process_request(self, request):
+        if request.url in self.sent:
+            raise scrapy.exceptions.IgnoreRequest
+        self.sent.add(request.url)
+
+    def __init__(self):
+        self.sent = set()
+
+
+def scrapy_crawl(home, budget, topic=None):
+    """The texts of the pages, in the order of their fetches."""
+    settings = {
+        "LOG_LEVEL": "ERROR",
+        "TELNETCONSOLE_ENABLED": False,
+        "REMOTE_CONTROL_ENABLED": False,
+        "HTTPPROXY_ENABLED": False,
+        "CONCURRENT_REQUESTS": 1,
+        "DOWNLOAD_DELAY": 0,
+        "DOWNLOADER_MIDDLEWARES": {FetchOnce: 1},
+        "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
+    }
+    process, fetched = AsyncCrawlerProcess(settings), {}
+    process.crawl(Baseline, home=home, budget=budget, topic=topic, fetched=fetched, scores={})
+    process.start()
+    return list(fetched.values())
+
+
+def in_own_process(function, *arguments):
+    """Scrapy's reactor runs once in a process."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def harvest_crawl(home, budget, topic, strategy, random_seed):
+    plan = Topical(Starts([home], []), ["127.0.0.1"], delay=0, timeout=30, max_bytes=5_000_000)
+    session = Session(budget, plan.seeds, strategy=strategy, directed=plan.directed, random_seed=random_seed)
+    fetch = Judged(plan.prepare(None), partial(is_relevant, topic), plan.workers)
+    return crawl(session, fetch, plan.workers).found
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--site", default="/usr/share/doc/python3/html", help="a folder with an index.html")
+    parser.add_argument("--topic", action="append", help="keywords, joined by commas")
+    parser.add_argument("--strategy", default="default")
+    parser.add_argument("--runs", type=int, default=5)
+    options = parser.parse_args()
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Files, directory=options.site))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    home = f"http://127.0.0.1:{server.server_port}/index.html"
+    site = in_own_process(scrapy_crawl, home, float("inf"))
+    budget = len(site) // 5
+    print(f"{len(site)} pages, budget {budget}, {options.runs} runs\n")
+    print("| Keywords | Relevant | Breadth-first | Best-first | harvest (range) | Times breadth-first |")
+    print("|---|---|---|---|---|---|")
+    for topic in options.topic or TOPICS:
+        relevant, breadth, best = (
+            sum(mentions(topic, text) >= MENTIONS for text in texts)
+            for texts in (site, site[:budget], in_own_process(scrapy_crawl, home, budget, topic))
+        )
+        found = [harvest_crawl(home, budget, topic, options.strategy, run) for run in range(options.runs)]
+        ours = f"{mean(found):.1f} ({min(found)} to {max(found)})"
+        ratio = f"{mean(found) / breadth:.1f}" if breadth else "-"
+        print(f"| `{topic}` | {relevant} | {breadth} | {best} | {ours} | {ratio} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
