@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 from harvest.errors import InvalidInput
 from harvest.tables import NUMBER, name_key
@@ -15,8 +16,10 @@ Columns = dict[str, list[str]]
 LABEL_NAMES = ("class", "label", "category", "target")
 TEXT_NAMES = ("text", "title", "abstract", "description", "name")
 TAG_NAMES = ("attributes", "tags", "keywords", "features")
-MISSING = {"", "na", "n/a", "nan", "null", "none", "-"}
+MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "#n/a", "#div/0!", "#value!"}
 LIST_MARK = re.compile(r"\s*[|;]\s*")
+# A column with fewer words than this among its distinct values is one of numbers with a slip in it.
+ONE_STRAY_IN = 25
 GROUPED_DIGITS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 
 
@@ -75,28 +78,37 @@ def _typed(name: str, cells: list[str]) -> Sequence[Any]:
     phrases = {cell for cell in filled if " " in cell}
     if name_key(name) in TAG_NAMES or len(phrases) > len(filled) / 2:
         return [cell.replace(",", " ").split() for cell in cells]
-    if all(map(NUMBER.fullmatch, filled)) and (numbers := _numbers(name, filled)):
-        return [numbers.get(cell) for cell in cells]
-    return cells
-
-
-def _numbers(name: str, cells: list[str]) -> dict[str, float] | None:
-    with_comma = [cell for cell in cells if "," in cell]
-    if with_comma and all(map(GROUPED_DIGITS.fullmatch, with_comma)):
-        raise InvalidInput(
-            f"in the column {name!r}, the comma in {with_comma[0]} may mark decimals or thousands: "
-            "save the numbers without commas, or ignore the column"
+    numbers = {cell: _number(cell) for cell in filled}
+    words = [cell for cell, number in numbers.items() if number is None]
+    if len(words) > len(numbers) // ONE_STRAY_IN:
+        return cells
+    with_comma = [cell for cell in numbers if "," in cell]
+    if words or (with_comma and all(map(GROUPED_DIGITS.fullmatch, with_comma))):
+        fault = (
+            f"{words[0][:40]!r} is not one" if words else f"{with_comma[0]} may mark decimals or thousands"
         )
-    try:
-        numbers = {cell: float(cell.replace(",", ".")) for cell in cells}
-    except ValueError:  # such as version numbers
+        raise InvalidInput(
+            f"the column {name!r} holds numbers, but {fault}: correct it, or ignore the column"
+        )
+    return [numbers.get(cell) for cell in cells]
+
+
+def _number(cell: str) -> float | None:
+    """The last of a number's commas and points marks its decimals; the other kind groups its digits."""
+    digits = re.sub("[\xa0\u202f]", "", cell)
+    if not NUMBER.fullmatch(digits):
         return None
-    return numbers if all(abs(number) < 1e100 for number in numbers.values()) else None
+    grouping = "." if digits.rfind(",") > digits.rfind(".") and digits.count(",") == 1 else ","
+    try:
+        number = float(digits.replace(grouping, "").replace(",", "."))
+    except ValueError:  # such as a version number
+        return None
+    return number if abs(number) < 1e100 else None
 
 
 def _class_key(value: str) -> str:
     """Spreadsheets write True as TRUE, and data frames write 34 as 34.0."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", value.strip().casefold())
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", normalize("NFKC", value).strip().casefold())
 
 
 def _list(names: list[str]) -> str:

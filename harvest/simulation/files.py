@@ -1,8 +1,9 @@
 """Load a labelled graph from an edge list and a node table, or from GraphML."""
 
 from array import array
-from collections.abc import Collection, Container, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from os import PathLike
+from pathlib import Path
 
 from harvest.errors import InvalidInput
 from harvest.simulation import columns as meaning
@@ -39,7 +40,8 @@ def load_graph(
         ids, columns = _node_table(nodes, name) if nodes else (document.ids, document.columns)
         links, directed = document.links, directed or document.directed
     elif nodes is None:
-        raise InvalidInput(f"{edges} is an edge list, which has no labels: give a node table too")
+        Path(edges).stat()  # a missing file is reported as such
+        raise InvalidInput(f"{edges} is not GraphML, so it has no labels: give a node table too")
     else:
         ids, columns = _node_table(nodes, name)
         links = _edge_list(edges, set(ids))
@@ -57,6 +59,8 @@ def load_graph(
     ends = array("i", (index.setdefault(node, len(index)) for link in links for node in link))
     if bad := next((node for node in index if len(node) > MAX_ID_LENGTH or "\0" in node), None):
         raise InvalidInput(f"the id {bad[:40]!r} holds NUL or has over {MAX_ID_LENGTH} characters")
+    if not ends:
+        raise InvalidInput(f"{edges} has no links")
     if not any(targets[place] for place in ends if place < len(ids)):
         raise InvalidInput(f"no target has a link in {edges}: do the edges and the nodes use the same ids?")
     unlisted = len(index) - len(ids)
@@ -94,19 +98,26 @@ def _node_table(path: File, label: str) -> tuple[list[str], Columns]:
     return list(rows), {name: [cells[place] for cells in rows.values()] for name, place in places.items()}
 
 
-def _edge_list(path: File, listed: Container[str]) -> Iterator[tuple[str, str]]:
+def _edge_list(path: File, listed: Collection[str]) -> Iterator[tuple[str, str]]:
     with open_table(path, SOURCE_NAMES + TARGET_NAMES) as table:
         source, target = table.column(*SOURCE_NAMES), table.column(*TARGET_NAMES)
         if source is None or target is None:
             named = [place for place, name in enumerate(table.header or ()) if name]
             source, target = named[:2] if len(named) > 1 else (0, 1)
-        may_be_header = table.header is None
-        for line, cells in table:
+        numbered = all(node.isdecimal() for node in listed)
+        for place, (line, cells) in enumerate(table):
             if table.width < 2 or not (cells[source] and cells[target]):
                 raise table.error(line, "a link needs two ids")
-            # Above ids that are words, a header of unknown names shows only by naming no node.
-            if not may_be_header or any(
-                end in listed or end.isdigit() for end in (cells[source], cells[target])
-            ):
-                yield cells[source], cells[target]
-            may_be_header = False
+            link = cells[source], cells[target]
+            if link[0] not in listed or link[1] not in listed:
+                strays = [
+                    end for end in link if end not in listed and not (end.isascii() and end.isdecimal())
+                ]
+                # Above ids that are words, a header of unknown names shows only by naming no node.
+                if len(strays) == 2 and place == 0 and table.header is None:
+                    continue
+                if strays and numbered:  # such as NA, 12.0, or R's 1e+05
+                    raise table.error(
+                        line, f"{strays[0][:40]!r} is not an id: the nodes have plain whole numbers"
+                    )
+            yield link

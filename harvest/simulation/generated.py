@@ -38,7 +38,7 @@ LINKS_PER_PAPER = 4
 def citation_network(size: int = 20_000, random_seed: int = 0) -> LabelledGraph:
     """A degree-corrected block model of fields, each made of small schools that mostly cite themselves.
 
-    A title names a subject of the paper's own field about half the time, so it is a useful but fallible hint.
+    Each of a title's two subjects is from the paper's own field about half the time: a fallible hint.
     """
     rng = np.random.default_rng(random_seed)
     schools = rng.integers(max(size // SCHOOL_SIZE, len(FIELDS)), size=size)
@@ -57,7 +57,7 @@ def citation_network(size: int = 20_000, random_seed: int = 0) -> LabelledGraph:
             cited[links] = rng.choice(members, len(links), p=fame[members] / fame[members].sum())
 
     subjects = np.array([words.split(", ") for words in FIELDS.values()])
-    named = np.where(rng.random((size, 2)) < 0.3, fields[:, None], rng.integers(len(FIELDS), size=(size, 2)))
+    named = np.where(rng.random((size, 2)) < 0.5, fields[:, None], rng.integers(len(FIELDS), size=(size, 2)))
     # The two subjects take different places in their lists, so that no title names one twice.
     places = (rng.integers(6, size=(size, 1)) + np.outer(rng.integers(1, 6, size), (0, 1))) % 6
     titles = [

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from os import PathLike
+from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
 from harvest.errors import InvalidInput
@@ -18,6 +19,8 @@ class Document:
 
 
 def is_graphml(path: str | PathLike[str]) -> bool:
+    if not Path(path).is_file():
+        return False  # a pipe can be read only once, and is taken for an edge list
     with open_bytes(path) as file:
         start = file.read(4096)
     return b"<graphml" in start or start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<?xml")

@@ -48,5 +48,5 @@ def caveats(graph: LabelledGraph, summaries: Sequence[Summary], budget: int, hin
 def _difference(difference: Mean | None) -> str:
     if difference is None:
         return ""
-    margin = "" if difference.high is None else f" ± {difference.high - difference.mean:.1f}"
+    margin = "" if difference.high is None else f" +/- {difference.high - difference.mean:.1f}"
     return f"{difference.mean:+.1f}{margin}"

@@ -13,8 +13,9 @@ export function parseCounts(text) {
     .filter((line) => /[^\s,;]/.test(line.text) && !/^[#%]/.test(line.text));
   const last = lines.at(-1)?.text ?? "";
   const separator = [/\t/, /;/, /,/].find((mark) => mark.test(last)) ?? /\s+/;
-  const cells = (line) => line.text.split(separator).map((cell) => cell.replaceAll('"', "").trim());
-  const start = lines.findIndex((line) => cells(line).some(isWhole) && !/\p{L}/u.test(line.text));
+  const cells = (line) => line.text.replace(/"([^"]*)"/g, unquoted).split(separator).map((cell) => cell.trim());
+  // A title or a header has words and does not begin with a number. Any other line is data, or a fault.
+  const start = lines.findIndex((line) => isWhole(cells(line)[0]) || !/\p{L}/u.test(line.text));
   if (start < 0) throw new Error("There are no rows of whole numbers. Give a size and its count on each line.");
 
   const rows = lines.slice(start).map((line) => {
@@ -44,6 +45,7 @@ export function parseCounts(text) {
 const GROUPED = /^[1-9]\d{0,2}([,.'\s]\d{3})+$/;
 const isWhole = (cell) => GROUPED.test(cell) || /^\d+([.,]0{1,2})?$/.test(cell);
 const asWhole = (cell) => Number.parseInt(GROUPED.test(cell) ? cell.replace(/\D/g, "") : cell, 10);
+const unquoted = (_, cell) => (isWhole(cell) ? asWhole(cell) : cell);
 
 function fromJson(text) {
   try {

@@ -6,6 +6,8 @@ import { chart, LEFT, logarithmic, path, RIGHT, xAxis, yAxis } from "./frame.js"
 
 export const binName = (bin) => (bin.size_from === bin.size_to ? `${bin.size_to}` : `${bin.size_from}–${bin.size_to}`);
 
+export const hasModelBand = (bins) => bins.length > 0 && bins.every((bin) => bin.model_low != null);
+
 // Bins double in width, so their shares are divided by it; else the tail would look heavier than it is.
 const density = (bin, key = "probability") => bin[key] / (bin.size_to - bin.size_from + 1);
 // Size 0 has no place on a logarithmic axis, and is drawn a step left of size 1.
@@ -31,6 +33,8 @@ export const distributionChart = (tall, unit) =>
 
     const draw = ({ bins, colour }) => {
       const point = (key) => (bin) => [x(centre(bin)), y(density(bin, key))];
+      const band = (low, high) =>
+        svg("path.band", { d: path([...bins.map(point(high)), ...bins.map(point(low)).reverse()]) });
       const held = bins.filter((bin) => density(bin) >= 10 ** -decades);
       const dot = (bin) => {
         const [cx, cy] = point()(bin);
@@ -40,7 +44,8 @@ export const distributionChart = (tall, unit) =>
       return svg(
         "g",
         { style: { color: colour } },
-        svg("path.band", { d: path([...bins.map(point("high")), ...bins.map(point("low")).reverse()]) }),
+        band("low", "high"),
+        hasModelBand(bins) && band("model_low", "model_high"),
         held.length > 0 && svg("path.line", { d: path(held.map(point())) }),
         held.map(dot),
       );

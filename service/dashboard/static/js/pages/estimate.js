@@ -6,7 +6,7 @@ import { parseCounts } from "../counts.js";
 import { h, show } from "../dom.js";
 import { whole } from "../format.js";
 import { button, field, form } from "../forms.js";
-import { binTable, meanFigure, notes, verdict } from "../panels/estimates.js";
+import { bandNote, binTable, meanFigure, notes, verdict } from "../panels/estimates.js";
 import { card, empty, figure } from "../widgets.js";
 
 // Made up: about what sizes with a geometric distribution of mean 4 show when 60% of their elements are seen.
@@ -24,6 +24,7 @@ function result(estimate) {
       meanFigure("Sets never seen", estimate.unseen_sets),
     ),
     chart.element,
+    bandNote(estimate.distribution),
     notes(estimate.notes),
     binTable("Size", estimate.distribution),
   ];

@@ -1,7 +1,7 @@
 import { distributionChart } from "../charts/distribution.js";
 import { h } from "../dom.js";
 import { card, empty, legend, refresh } from "../widgets.js";
-import { binTable, meanFigure, notes, verdict } from "./estimates.js";
+import { bandNote, binTable, meanFigure, notes, verdict } from "./estimates.js";
 
 function conclusion({ crawled, population, reason }) {
   if (!population) {
@@ -30,6 +30,7 @@ export function degreesPanel(campaign) {
       body,
       legend(series.map(({ name, colour }) => [name, colour])),
       chart.element,
+      series.map(({ bins }) => bandNote(bins)).find(Boolean),
       conclusion(estimate),
       h(
         "dl.figures",

@@ -46,7 +46,7 @@ function facts(info) {
   return [
     info.mode === "survey" ? "survey" : strategy,
     info.directed ? "directed" : "undirected",
-    `${counted(info.known, "node")} seen`,
+    `${whole(info.known)} seen`,
     ...counts.map((key) => `${whole(info[key])} ${key}`),
   ].join(" · ");
 }

@@ -4,11 +4,11 @@ import { counted, rate, whole } from "../format.js";
 import { card, meter, swatch, table } from "../widgets.js";
 
 const COLUMNS = [
-  ["Learner", (learner) => [swatch(learner.colour), learner.name]],
+  ["Learner", (learner) => [swatch(learner.colour), learner.name], ".name"],
   ["Pulls", (learner) => whole(learner.pulls), ".number"],
   ["Hits", (learner) => whole(learner.hits), ".number"],
   ["Hit rate", (learner) => rate(learner.hits, learner.pulls), ".number"],
-  ["", (learner) => meter([learner.hits / learner.pulls, learner.colour])],
+  ["", (learner) => meter([learner.hits / learner.pulls, learner.colour]), ".roomy"],
 ];
 
 const failure = ({ name, failures, error }) =>
@@ -24,7 +24,7 @@ export function learnersPanel() {
     const recent = progress.curve.slice(-5).flatMap((point) => Object.entries(point.pulls));
     const pulls = ({ name }) => recent.reduce((sum, [learner, picks]) => sum + (learner === name ? picks : 0), 0);
     const [favourite] = learners.filter(pulls).sort((a, b) => pulls(b) - pulls(a));
-    show(latest, favourite && ["Pulled most of late: ", swatch(favourite.colour), favourite.name]);
+    show(latest, favourite && ["Pulled most lately: ", swatch(favourite.colour), favourite.name]);
     show(figures, table(COLUMNS, learners), learners.filter((learner) => learner.error).map(failure));
     chart.element.hidden = !info.spent;
     const names = learners.map((learner) => learner.name);

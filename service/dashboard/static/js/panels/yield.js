@@ -9,7 +9,7 @@ export function figuresPanel() {
   const element = h("dl.card.figures");
   function update({ info, progress }) {
     const { recent_hits: hits, recent_queries: queries } = progress;
-    const pace = hits ? `lately one in ${(queries / hits).toFixed(1)} is a hit` : queries ? "no recent hit" : "";
+    const pace = hits ? `lately a hit every ${(queries / hits).toFixed(1)}` : queries ? "no recent hit" : "";
     show(
       element,
       figure("Targets found", whole(info.found), info.spent ? `${rate(info.found, info.spent)} of all queries` : "", ".lead"),
