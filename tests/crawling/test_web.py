@@ -71,6 +71,13 @@ def test_a_page_as_a_reader_sees_it():
     assert not Page('<meta name="ROBOTS" content="noindex, NOFOLLOW">' + html, "http://example.org/").links
 
 
+@pytest.mark.parametrize("rest", ["", "<div>" * 500_000, "\0\ud800<![x"], ids=["none", "deep", "junk"])
+def test_a_broken_page_gives_what_can_be_read(rest):
+    parsed = Page("<p><b>O</b>wl<a href=/nest></a>" + rest, "http://example.org/")
+    assert parsed.text.split()[0] == "Owl" and list(parsed.links) == ["http://example.org/nest"]
+    assert Page("", "http://example.org/").text.strip() == ""
+
+
 def test_link_text_is_the_hint_in_the_pages_own_encoding():
     body = '<a href="/chouette">Hulotte âgée</a>'.encode("latin-1")
     with Site({"/": (200, {"Content-Type": "text/html; charset=iso-8859-1"}, body)}) as site:

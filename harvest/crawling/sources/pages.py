@@ -1,11 +1,12 @@
 """URLs in canonical form, and what a reader sees on a page."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import unquote, urljoin, urlsplit
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from lxml import etree
 from w3lib.url import canonicalize_url, safe_url_string
 
 from harvest.wire import MAX_ID_LENGTH, Neighbor
@@ -17,8 +18,11 @@ NOT_A_PAGE = re.compile(
     r"|msi|od[pst]|ogg|pdf|png|pptx?|ps|rar|rpm|svg|tar|tgz|tiff?|ttf|wav|web[mp]|whl|woff2?|xlsx?|xz|zip)$",
     re.IGNORECASE,
 )
-UNSEEN = "script, style, noscript, template"
-FURNITURE = "nav, [role=navigation], body > footer, [role=contentinfo]"
+UNSEEN = {"script", "style", "noscript", "template", "svg"}
+MENUS = {"nav", "navigation", "contentinfo"}
+"""Tags and roles whose text is no part of a page's own: a menu names every topic of a site."""
+INLINE = {"b", "i", "em", "strong", "u", "mark", "small", "sub", "sup", "wbr", "font"}
+MAX_DEPTH = 2000
 MAX_LINKS = 5000
 HINT_CHARACTERS = 300
 
@@ -52,38 +56,76 @@ def hint(url: str, texts: list[str]) -> Neighbor:
 
 
 class Page:
-    """A parsed HTML page."""
+    """An HTML page, read in one pass. No tree is built, since a small page can be made to need a huge one."""
 
     def __init__(self, html: str, url: str) -> None:
-        tree = LexborHTMLParser(html)
-        self.title = _words(tree.css_first("title"))
+        reader = _Reader()
+        with suppress(etree.LxmlError, RecursionError):  # What was read until then stands.
+            parser = etree.HTMLParser(target=reader, encoding="utf-8", huge_tree=True)
+            etree.fromstring(html.encode(errors="replace"), parser)
+        self.title = _words(reader.title)
+        self.text = f"{self.title}\n\n{_words(reader.body)}"
         self.links: dict[str, list[str]] = {}
         """The texts of the links to each other page."""
-        _remove(tree, UNSEEN)
-        robots = " ".join(meta.attrs.sget("content") for meta in tree.css("meta[name=robots i]"))
-        if not re.search(r"\b(nofollow|none)\b(?<!:none)", robots.lower()):
-            self._read_links(tree, url)
-        # A menu names every topic of a site on each of its pages.
-        _remove(tree, FURNITURE)
-        self.text = f"{self.title}\n\n{_words(tree.body)}"
+        own, base = canonical(url), join(url, reader.base) or url
+        for href, texts in reader.anchors.items() if reader.may_follow else ():
+            target = canonical(join(base, href))
+            if target and target != own and not NOT_A_PAGE.search(urlsplit(target).path):
+                self.links.setdefault(target, []).extend(map(_words, texts))
 
-    def _read_links(self, tree: LexborHTMLParser, url: str) -> None:
-        own = canonical(url)
-        if base := tree.css_first("base[href]"):
-            url = join(url, base.attrs.sget("href")) or url
-        targets: dict[str, str | None] = {}
-        for anchor in tree.css("a[href], area[href], frame[src]"):
-            attributes = anchor.attributes
-            href = (attributes.get("href") or attributes.get("src") or "").partition("#")[0]
-            if href not in targets:
-                if len(self.links) >= MAX_LINKS:
-                    break
-                target = canonical(join(url, href))
-                is_page = target and target != own and not NOT_A_PAGE.search(urlsplit(target).path)
-                targets[href] = target if is_page else None
-            if target := targets[href]:
-                text = _words(anchor) or (anchor.css_first("img[alt]") or anchor).attrs.sget("alt")
-                self.links.setdefault(target, []).extend((text, attributes.get("title") or ""))
+
+class _Reader:
+    """Takes the parser's events, and sends each piece of text where it belongs."""
+
+    def __init__(self) -> None:
+        self.title: list[str] = []
+        self.body: list[str] = []
+        self.anchors: dict[str, list[list[str]]] = {}
+        self.base, self.may_follow = "", True
+        self._open: list[tuple[list[str] | None, list[str] | None]] = [(self.body, None)]
+        """For each open element, the texts of the page and of the link that its content adds to."""
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if len(self._open) > MAX_DEPTH:
+            raise RecursionError
+        text, link = self._open[-1]
+        if tag in UNSEEN:
+            text = link = None
+        elif tag in MENUS or attributes.get("role") in MENUS:
+            text = None
+        elif tag == "title":
+            text = self.title if text is not None and not self.title else None
+        elif tag in ("a", "area", "frame") and (href := attributes.get("href") or attributes.get("src")):
+            href = href.partition("#")[0]
+            if href in self.anchors or len(self.anchors) < MAX_LINKS:
+                link = [attributes.get("title", ""), " ", attributes.get("alt", "")]
+                self.anchors.setdefault(href, []).append(link)
+        elif tag == "img" and link is not None:
+            link += (" ", attributes.get("alt", ""))
+        elif tag == "base":
+            self.base = self.base or attributes.get("href", "")
+        elif tag == "meta" and attributes.get("name", "").lower() == "robots":
+            rules = re.split(r"[\s,]+", attributes.get("content", "").lower())
+            self.may_follow &= {"nofollow", "none"}.isdisjoint(rules)
+        self._open.append((text, link))
+        if tag not in INLINE:
+            self.data(" ")
+
+    def end(self, tag: str) -> None:
+        if tag not in INLINE:
+            self.data(" ")
+        if len(self._open) > 1:
+            self._open.pop()
+
+    def data(self, piece: str) -> None:
+        text, link = self._open[-1]
+        if text is not None:
+            text.append(piece)
+        if link is not None:
+            link.append(piece)
+
+    def close(self) -> None:
+        pass
 
 
 def join(base: str, href: str) -> str:
@@ -92,10 +134,5 @@ def join(base: str, href: str) -> str:
     return ""
 
 
-def _words(node: LexborNode | None) -> str:
-    return " ".join(node.text(separator=" ").split()) if node else ""
-
-
-def _remove(tree: LexborHTMLParser, selector: str) -> None:
-    for node in reversed(tree.css(selector)):  # Inner ones first: a node dies with its parent.
-        node.decompose()
+def _words(pieces: list[str]) -> str:
+    return " ".join("".join(pieces).split())
