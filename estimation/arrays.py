@@ -1,11 +1,13 @@
 """Array types, and the checks that turn a caller's numbers into them."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from estimation.errors import InvalidData
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.int64]
 
 MAX_COUNT = 10**12

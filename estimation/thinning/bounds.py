@@ -7,7 +7,8 @@ polytope, which holds the truth with probability 96% or more, and linear program
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import Bounds, LinearConstraint, milp
+from numpy.typing import ArrayLike
+from scipy.optimize import LinearConstraint, milp
 from scipy.sparse import csc_array
 
 from estimation.arrays import Floats, Ints
@@ -16,7 +17,7 @@ from estimation.thinning.grid import cell_starts, kernel, ladder
 from estimation.thinning.model import Sample, visibility
 
 SHAPE_ERROR_RATE, MEAN_ERROR_RATE = 0.04, 0.01
-_INFEASIBLE = 2
+SOLVER_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -33,23 +34,34 @@ def extent(sample: Sample, edges: Ints) -> Extent | None:
     """Bounds for the bins with these edges, or None if no distribution at all fits the counts."""
     starts = cell_starts(sample, 10, 3)
     sizes = _support(starts, edges, sample.p)
-    polytope = _polytope(sample, starts, sizes)
-
-    def least(cost: Floats, otherwise: float) -> float:
-        found = milp(np.r_[cost, 0], constraints=polytope, bounds=Bounds(0), options={"presolve": False})
-        if found.status == _INFEASIBLE:
-            raise _Contradiction
-        return max(found.fun, otherwise) if found.success else otherwise
-
-    def span(values: Floats) -> tuple[float, float]:
-        return least(values, values.min()), 0.0 - least(-values, -values.max())
-
-    try:
-        visible = span(visibility(sizes, sample.p))
-    except _Contradiction:
+    chances, low, high = _ranges(sample, starts, sizes)
+    counted = chances[: len(starts)].sum(axis=0)
+    if _violation(chances / counted, low, high) > 1e-6:
         return None
+    # The variables are theta over `sizes`, and the share of sets that are counted.
+    polytope = _constraints(
+        np.r_[np.c_[chances, -high] / high[:, None], (np.c_[-chances, low] / high[:, None])[low > 0]],
+        0,
+        np.r_[[np.r_[counted, -1]], [np.r_[np.ones(len(sizes)), 0]]],
+        [0, 1],
+    )
+
+    corners: list[Floats] = []
+
+    def least(values: Floats) -> float:
+        cost, floor = np.r_[values, 0], float(values.min())
+        # Most lower bounds are 0, and a solution to an earlier problem often shows it.
+        if any(corner @ cost <= floor for corner in corners):
+            return floor
+        if (corner := _minimise(cost, polytope)) is None:
+            return floor  # Loose, but valid.
+        corners.append(corner)
+        return max(float(corner @ cost), floor)
+
     bins = bin_of(sizes, edges)
-    shares = [span(1.0 * (bins == place)) for place in range(len(edges) - 1)]
+    quantities = [visibility(sizes, sample.p), *(1.0 * (bins == place) for place in range(len(edges) - 1))]
+    highs = [0.0 - least(-values) for values in quantities]
+    visible, *shares = zip(map(least, quantities), highs, strict=True)
     return Extent(shares, _mean(sample, visible), visible)
 
 
@@ -57,10 +69,6 @@ def unconstrained(sample: Sample, edges: Ints) -> Extent:
     """What is left to say of counts that no distribution fits."""
     visible = (sample.p, 1.0)
     return Extent([(0.0, 1.0)] * (len(edges) - 1), _mean(sample, visible), visible)
-
-
-class _Contradiction(Exception):
-    pass
 
 
 def _mean(sample: Sample, visible: tuple[float, float]) -> tuple[float, float]:
@@ -79,10 +87,9 @@ def _support(starts: Ints, edges: Ints, p: float) -> Ints:
     return np.unique(sizes[sizes >= edges[0]].round().astype(np.int64))
 
 
-def _polytope(sample: Sample, starts: Ints, sizes: Ints) -> LinearConstraint:
-    """Constraints on theta over `sizes`, and on one more variable: the share of sets that are counted."""
+def _ranges(sample: Sample, starts: Ints, sizes: Ints) -> tuple[Floats, Floats, Floats]:
+    """For each range of observed sizes: its probability at each true size, and the limits on its share."""
     chances, counts = kernel(starts, sizes, sizes, sample.p), sample.tally(starts)
-    counted = chances.sum(axis=0)
     # Narrow cells pin down where the mass lies; the cells of a whole bin together, how much there is.
     wide = np.searchsorted(starts, np.union1d(starts[0], cell_starts(sample, 0, 1)))
     several = np.diff(wide, append=len(starts)) > 1
@@ -90,9 +97,31 @@ def _polytope(sample: Sample, starts: Ints, sizes: Ints) -> LinearConstraint:
     counts = np.r_[counts, np.add.reduceat(counts, wide)[several]]
     low, high = clopper_pearson(counts, sample.sets, SHAPE_ERROR_RATE / len(counts))
     # With billions of sets, the intervals would be narrower than the grid and the solver are exact.
-    low, high = np.maximum(low * (1 - 1e-4) - 1e-7, 0), high * (1 + 1e-4) + 1e-7
-    over = np.c_[chances, -high] / high[:, None]
-    under = (np.c_[-chances, low] / high[:, None])[low > 0]
-    rows = np.r_[over, under, [np.r_[counted, -1]], [np.r_[np.ones(len(sizes)), 0]]]
-    floors = np.r_[np.full(len(rows) - 2, -np.inf), 0, 1]
-    return LinearConstraint(csc_array(np.where(abs(rows) > 1e-9, rows, 0)), floors, np.maximum(floors, 0))
+    return chances, np.maximum(low * (1 - 1e-4) - 1e-7, 0), high * (1 + 1e-4) + 1e-7
+
+
+def _violation(chances: Floats, low: Floats, high: Floats) -> float:
+    """The least by which any mixture of the columns oversteps the limits.
+
+    Asked this way there is always a solution, which a solver finds more reliably than a proof of none.
+    """
+    rows = np.r_[chances, -chances] / np.r_[high, high][:, None]
+    mixture = np.r_[np.ones(chances.shape[1]), 0]
+    limits = _constraints(np.c_[rows, -np.ones(len(rows))], np.r_[high / high, -low / high], [mixture], [1])
+    best = _minimise(1 - mixture, limits)
+    return 0 if best is None else float(best[-1])
+
+
+def _constraints(rows: Floats, ceilings: ArrayLike, sums: ArrayLike, totals: ArrayLike) -> LinearConstraint:
+    matrix = np.r_[rows, sums]
+    return LinearConstraint(
+        csc_array(np.where(abs(matrix) > 1e-9, matrix, 0)),
+        np.r_[np.full(len(rows), -np.inf), totals],
+        np.r_[np.broadcast_to(ceilings, len(rows)), totals],
+    )
+
+
+def _minimise(cost: Floats, constraints: LinearConstraint) -> Floats | None:
+    """The non-negative variables of least cost, or None if the solver gives up."""
+    found = milp(cost, constraints=constraints, options={"presolve": False, "time_limit": SOLVER_SECONDS})
+    return np.asarray(found.x) if found.success else None

@@ -71,7 +71,7 @@ def cramer_rao(
 
 def _unthinned(theta: Floats, wanted: Ints) -> tuple[Floats, float]:
     size = np.arange(1, len(theta) + 1)
-    return np.log(theta * (1 - theta))[wanted - 1], np.log(theta @ (size - theta @ size) ** 2)
+    return np.log(theta * (1 - theta))[wanted - 1], float(np.log(theta @ (size - theta @ size) ** 2))
 
 
 def _thinned(theta: Floats, p: float, wanted: Ints) -> tuple[Floats, float]:
@@ -101,7 +101,7 @@ def _thinned(theta: Floats, p: float, wanted: Ints) -> tuple[Floats, float]:
 
 def _signed_sum(*terms: tuple[Floats | int, Floats | float]) -> Floats:
     """The logarithm of a sum of signs times exponentials. What is left of full cancellation counts as 0."""
-    top = np.max([log for _, log in terms], axis=0, initial=-1e300)
+    top = np.array([log for _, log in terms]).max(axis=0, initial=-1e300)
     total = sum(sign * np.exp(log - top) for sign, log in terms)
     return np.asarray(top + np.log(np.where(total > 1e-13, total, 0)))
 

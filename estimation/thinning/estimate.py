@@ -95,7 +95,9 @@ def _thinned(sample: Sample, method: Method) -> SetSizes:
     if sample.may_be_empty:
         binned[0] = Quantity.around(empty, *extent.shares[0])
     if sample.complete:
-        mean = Quantity.around(sample.shown @ (sample.counts / sample.sets) / sample.p, *extent.mean)
+        mean = Quantity.around(
+            float(np.average(sample.shown, weights=sample.counts)) / sample.p, *extent.mean
+        )
     if empty:
         # The fit's covariance knows nothing of the doubt about how many sets are empty.
         binned = [replace(share, model=None) for share in binned]
@@ -136,6 +138,6 @@ def _unseen(sample: Sample, fit: Fit, visible: tuple[float, float]) -> Interval:
         return Interval.around(*[sample.counts[0]] * 3)
     share = min(float(fit.mass @ visibility(fit.sizes, sample.p)), 1)
     # The number seen is itself a binomial draw, whatever the share of visible sets.
-    odds = 1 / np.array([share, visible[1], visible[0]]) - 1
+    odds = np.maximum(1 / np.array([share, visible[1], visible[0]]) - 1, 0)
     noise = 2.58 * np.sqrt(sample.sets * odds * (1 + odds)) + 5 * odds
     return Interval.around(*np.maximum(sample.sets * odds + [0, -1, 1] * noise, 0))

@@ -15,7 +15,7 @@ from scipy.special import chdtrc, xlogy
 from estimation.thinning import em
 from estimation.thinning.grid import Fit, Grid, misfit
 from estimation.thinning.model import Sample
-from estimation.thinning.spline import KNOT_GAP, Solution, Spline
+from estimation.thinning.spline import Effort, Solution, Spline
 
 MAX_SPIKES = 6
 SPIKE_SCORE = 3.5
@@ -35,11 +35,11 @@ class Choice:
 
 def fit_default(sample: Sample) -> Choice:
     grid = Grid.of(sample)
-    smooth = best = Spline(grid).smooth()
+    smooth = best = Spline(grid, Effort()).smooth()
     while len(best.spline.spikes) < MAX_SPIKES and (spiked := _add_spike(best)):
         best = spiked
     if best is not smooth or _rejected(best):
-        best = max(best, Spline(grid, gap=KNOT_GAP / 5).smooth(), key=_merit)
+        best = max(best, Spline(grid, Effort(), fine=True).smooth(), key=_merit)
     if _rejected(best):
         return Choice(_reshape(grid, best.fit()), poor_fit=True)
     return Choice(best.fit(), tuple(sorted(best.spline.spikes)))
@@ -56,9 +56,9 @@ def _rejected(solution: Solution) -> bool:
 
 def _add_spike(current: Solution) -> Solution | None:
     size, score = _likeliest_spike(current)
-    if score < SPIKE_SCORE:
+    if score < SPIKE_SCORE or current.spline.effort.is_spent:
         return None
-    spline = Spline(current.spline.grid, (*current.spline.spikes, size))
+    spline = current.spline.with_spikes(*current.spline.spikes, size)
     # Parameters are relative to size 1, which the design leaves at about 0. Start the spike at 5%.
     weight = np.log(0.05 / current.spline.mass(current.parameters)[0])
     trial = spline.solve(current.stiffness, np.r_[current.parameters, weight])
@@ -94,7 +94,7 @@ def _settle(best: Solution) -> Solution:
         for place in (size - stride, size + stride):
             if place not in tried and 1 <= place <= grid.last[-1]:
                 tried.add(place)
-                moved = Spline(grid, (*others, place)).solve(best.stiffness, best.parameters)
+                moved = best.spline.with_spikes(*others, place).solve(best.stiffness, best.parameters)
                 if moved.objective > best.objective:
                     best, size = moved, place
                     break

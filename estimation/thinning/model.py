@@ -26,7 +26,7 @@ def as_distribution(theta: ArrayLike) -> Floats:
     shares = non_negative(theta, "the distribution's probabilities")
     if shares.max(initial=0) > 1.001 or abs(shares.sum() - 1) > 0.001:
         raise InvalidData("the distribution's probabilities must add up to 1; divide them by their sum")
-    return shares / shares.sum()
+    return np.asarray(shares / shares.sum())
 
 
 @dataclass(frozen=True)

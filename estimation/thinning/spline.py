@@ -14,9 +14,24 @@ from estimation.arrays import Floats
 from estimation.thinning.grid import Fit, Grid, kernel
 
 KNOT_GAP = np.log(2) / 2
+MAX_KNOTS = 120
 OFFSET_SIZES = 12
 STIFFNESSES = (100, 30, 10, 3, 1, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5)
 SPIKE_PRECISION = 0.01
+
+
+class Effort:
+    """A cap on the arithmetic of one search, about a second's, which only wildly irregular counts reach."""
+
+    def __init__(self) -> None:
+        self._left = 1e10
+
+    def spend(self, products: int) -> None:
+        self._left -= products + 3e6  # The constant is the fixed cost of a step, however small.
+
+    @property
+    def is_spent(self) -> bool:
+        return self._left <= 0
 
 
 @dataclass(frozen=True)
@@ -48,8 +63,9 @@ class Solution:
 class Spline:
     """The parameters are the knots' values, then the offsets, then the spikes' log-weights."""
 
-    def __init__(self, grid: Grid, spikes: tuple[int, ...] = (), gap: float = KNOT_GAP) -> None:
-        self.grid, self.spikes = grid, spikes
+    def __init__(self, grid: Grid, effort: Effort, spikes: tuple[int, ...] = (), fine: bool = False) -> None:
+        self.grid, self.effort, self.spikes = grid, effort, spikes
+        gap = max(KNOT_GAP / 5, np.log(grid.last[-1]) / MAX_KNOTS) if fine else KNOT_GAP
         points = np.array(spikes, dtype=np.int64)
         self.first, self.last = np.r_[grid.first, points], np.r_[grid.last, points]
         self.kernel = np.c_[grid.kernel, kernel(grid.starts, points, points, grid.sample.p)]
@@ -69,6 +85,9 @@ class Spline:
         self._curvature = differences.T @ differences / gap**3
         first_slope = (knots == 1) / (3 * gap) ** 2
         self._shrinkage = np.diag(np.r_[first_slope, (2 * offsets) ** 2, [SPIKE_PRECISION] * len(spikes)])
+
+    def with_spikes(self, *spikes: int) -> "Spline":
+        return Spline(self.grid, self.effort, spikes)
 
     def penalty(self, stiffness: float) -> Floats:
         return np.asarray(stiffness * self._curvature + self._shrinkage)
@@ -96,7 +115,8 @@ class Spline:
         for _ in range(60):
             gradient, root = self._derivatives(parameters, penalty)
             step = cho_solve((root, True), gradient, check_finite=False)
-            if gradient @ step < 1e-4:
+            self.effort.spend(self._occupied.size * len(step))
+            if gradient @ step < 1e-4 or self.effort.is_spent:
                 break
             step *= min(1, 2 / abs(step).max())
             for _ in range(20):

@@ -48,7 +48,7 @@ def judge_sample(sample: Sample) -> Verdict:
     """Takes the slowest decay that the largest observations allow, so that few data are not flattered."""
     seen, p = sample.visible(), sample.p
     at_or_above = seen.counts[::-1].cumsum()[::-1]
-    start = max(np.count_nonzero(at_or_above >= TAIL_SETS) - 1, 0)
+    start = max(int((at_or_above >= TAIL_SETS).sum()) - 1, 0)
     excess = seen.counts[start:] @ (seen.shown[start:] - seen.shown[start]).astype(float)
     shown_decay = betaincinv(excess + 1, at_or_above[start], 0.95)
     # Thinning turns a geometric tail of factor a into one of factor a p / (1 - a q).

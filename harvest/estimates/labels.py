@@ -29,7 +29,8 @@ class Labels:
         # Python takes True for 1, so a value's key says whether it is a boolean.
         known: dict[tuple[bool, Value], int] = {}
         combinations: dict[frozenset[int], int] = {}
-        codes, visits, classes = [], [], []
+        codes: list[int] = []
+        visits, classes = [], []
         for visit, label in enumerate(labels):
             values: Sequence[Value] = (label or [None]) if isinstance(label, list) else [label]
             own = frozenset(

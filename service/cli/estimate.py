@@ -1,0 +1,88 @@
+"""`harvest estimate`."""
+
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from textwrap import fill
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from harvest.errors import HarvestError, InvalidInput
+
+if TYPE_CHECKING:
+    from harvest.estimates.wire import Estimate, SetSizeEstimate
+
+app = typer.Typer()
+
+PLOT_FORMATS = (".png", ".svg", ".pdf")
+
+
+@app.command()
+def estimate(
+    file: Annotated[
+        Path,
+        Argument(help="A list of sizes, a histogram (size, count), or a sampled edge list; - for stdin."),
+    ],
+    p: Annotated[
+        float, Option("--p", "-p", help="The probability with which each element or link was seen.")
+    ],
+    kind: Annotated[
+        Literal["sizes", "histogram", "edges"] | None,
+        Option(help="What the file holds.", show_default="what its header or shape says"),
+    ] = None,
+    degree: Annotated[
+        Literal["in", "out", "undirected"] | None,
+        Option(help="Which degree to take from an edge list.", show_default="in"),
+    ] = None,
+    total_sets: Annotated[int | None, Option(help="The number of non-empty sets, seen or not.")] = None,
+    method: Annotated[Literal["spline", "em"], Option(help="The estimator.")] = "spline",
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw it, as PNG, SVG or PDF.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON instead of a table.")] = False,
+) -> None:
+    """Estimate true sizes or degrees from a sample of elements or links."""
+    if not 0 < p <= 1:
+        raise InvalidInput(f"--p is a probability, so it must be in (0, 1] (0.25 means 25%), not {p:g}")
+    if plot and plot.suffix.lower() not in PLOT_FORMATS:
+        raise InvalidInput(f"--plot: the file's name must end in {', '.join(PLOT_FORMATS)}")
+    if plot and not find_spec("matplotlib"):
+        raise HarvestError("--plot needs matplotlib: pip install 'graph-harvest[plot]'")
+
+    from harvest.estimates import calls, wire
+    from harvest.estimates.files import read_sizes
+    from harvest.wire import validated
+
+    observed = read_sizes("/dev/stdin" if str(file) == "-" else file, kind, degree)
+    typer.echo(f"Read {observed.description}: {sum(observed.counts.values()):,} sets.", err=True)
+    found = calls.set_sizes(
+        validated(wire.SetSizeRequest, p=p, counts=observed.counts, total_sets=total_sets, method=method)
+    )
+    typer.echo(found.model_dump_json(indent=2) if as_json else "\n".join(_report(found)))
+    if plot:
+        from harvest.estimates.plots import figure
+
+        figure(found, observed.counts).savefig(plot, dpi=150)
+
+
+def _report(found: "SetSizeEstimate") -> Iterator[str]:
+    def percent(share: float) -> str:
+        return f"{share:.3%}" if share >= 5e-6 or share == 0 else "<0.001%"
+
+    def interval(name: str, value: "Estimate", form: str) -> str:
+        return f"{name}: {value.estimate:{form}} ({value.low:{form}} to {value.high:{form}})"
+
+    rows = [("Size", "Share", "Low", "High")]
+    for row in found.distribution:
+        size = f"{row.size_from}" if row.size_from == row.size_to else f"{row.size_from}-{row.size_to}"
+        rows.append((size, percent(row.probability), percent(row.low), percent(row.high)))
+    width = max(len(row[0]) for row in rows)
+    for size, *shares in rows:
+        yield size.rjust(width) + "".join(share.rjust(11) for share in shares)
+    yield ""
+    yield interval("Mean size", found.mean, ",.2f")
+    yield interval("Mean size of the observed sets", found.observed_mean, ",.2f")
+    yield interval("Sets that showed nothing", found.unseen_sets, ",.0f")
+    yield "Low, High and the brackets are 95% intervals."
+    for note in dict.fromkeys([*found.notes, found.verdict]):
+        yield "\n" + fill(note, 80)
