@@ -145,8 +145,9 @@ def test_references_become_seeds_imports_or_problems(api, source):
         ("doi:10.1002/a<b>#?", None),
     ]
     rows += [("doi:10.1000/none", True), (None, None), ("W4", True)]
-    start = review.resolve(source, [Reference(*row, f"row {n}") for n, row in enumerate(rows)], known={"W4"})
+    works = dict(review.look_up(source, [key for key, _ in rows if key]))
+    start = review.sort([Reference(*row, f"row {n}") for n, row in enumerate(rows)], works, {"W4": False})
     assert (start.seeds, api.paid_calls) == (["W3", "W5"], 0)
-    assert [problem[-5:] for problem in start.problems] == ["row 3", "row 5", "row 6"]
+    assert [problem[-5:] for problem in start.problems] == ["row 3", "row 5", "row 6", "row 7"]
     included, excluded = review.imports(source, start)
     assert (included.target, excluded.target, excluded.neighbors, api.paid_calls) == (True, False, ["W3"], 1)

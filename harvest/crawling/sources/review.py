@@ -1,7 +1,8 @@
 """Starting a literature review: from a reviewer's references to seeds and imported decisions."""
 
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
@@ -14,6 +15,8 @@ from harvest.wire import Observation
 
 Value = TypeVar("Value")
 
+LOOKUPS = 8
+
 
 @dataclass
 class Start:
@@ -25,33 +28,47 @@ class Start:
     problems: list[str] = field(default_factory=list)
 
 
-def resolve(source: OpenAlex, references: Iterable[Reference], known: Collection[str] = ()) -> Start:
-    """Look the references up, except for those whose keys are `known`. This costs no allowance."""
-    start, works = Start(), dict[str | None, Json | None]()
-    decisions: dict[str, set[bool]] = {}
-    for reference in references:
-        if reference.key in known:
-            continue
+def look_up(source: OpenAlex, keys: list[str]) -> Iterator[tuple[str, Json | str]]:
+    """Each key's work, or why there is none. This costs no allowance."""
+
+    def one(key: str) -> tuple[str, Json | str]:
         try:
-            if reference.key not in works:
-                works[reference.key] = patiently(partial(source.work, reference.key))
+            return key, source.work(key) or f"OpenAlex has no {key}"
         except Unreadable:
-            start.problems.append(f"Unresolved, as OpenAlex fails on it: {reference.description}")
-            continue
-        work = works[reference.key]
-        if work is None:
-            cause = f"OpenAlex has no {reference.key}" if reference.key else "it has no DOI"
-            start.problems.append(f"Unresolved, as {cause}: {reference.description}")
-        elif (node := work_id(work)) not in known:
-            made = decisions.setdefault(node, set())
-            if reference.included is not None and reference.included not in made:
-                made.add(reference.included)
-                start.decided[node] = (work, reference.included)
-                if len(made) > 1:
-                    del start.decided[node]
-                    start.problems.append(
-                        f"Both included and excluded, so judged anew: {reference.description}"
-                    )
+            return key, "OpenAlex fails on it"
+
+    with ThreadPoolExecutor(LOOKUPS) as pool:
+
+        def several(start: int) -> list[tuple[str, Json | str]]:
+            return list(pool.map(one, keys[start : start + LOOKUPS]))
+
+        for start in range(0, len(keys), LOOKUPS):
+            yield from patiently(partial(several, start))
+
+
+def sort(
+    references: Iterable[Reference], works: Mapping[str, Json | str], known: Mapping[str, bool | None]
+) -> Start:
+    """`known` has the labels that the session holds already, by id and by key."""
+    start = Start()
+    decisions: dict[str, set[bool | None]] = {}
+    for reference in references:
+        key, included = reference.key or "", reference.included
+        work = works.get(key, "it has no DOI")
+        node = key if isinstance(work, str) else work_id(work)
+        if node in known:
+            if included not in (None, known[node]):
+                start.problems.append(
+                    f"Decided otherwise in the session, which stands: {reference.description}"
+                )
+        elif isinstance(work, str):
+            start.problems.append(f"Unresolved, as {work}: {reference.description}")
+        elif included not in decisions.setdefault(node, {None}):
+            decisions[node].add(included)
+            start.decided[node] = (work, bool(included))
+            if decisions[node] >= {True, False}:
+                del start.decided[node]
+                start.problems.append(f"Both included and excluded, so judged anew: {reference.description}")
     start.seeds = [node for node in decisions if node not in start.decided]
     return start
 

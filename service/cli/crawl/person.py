@@ -8,7 +8,8 @@ from harvest.crawling.client import RemoteSession
 from harvest.crawling.judges import Document
 from harvest.crawling.loop import Postponed
 from harvest.crawling.threads import Threads
-from harvest.errors import InvalidInput, SourceError
+from harvest.errors import SourceError
+from harvest.wire import SessionInfo
 from service.cli.crawl.terminal import console, printable, say, tally
 
 ANSWERS = ("yes", "no", "later", "undo", "quit")
@@ -29,6 +30,8 @@ class Person:
         self._keyboard = io.FileIO(0, closefd=False)
         self._thread = Threads(1)
         self._answered: list[Document] = []
+        self._spent = 0
+        """What the session has spent at least, once the latest answer has reached it."""
         self._due: dict[str, int] = {}
         """For each node that was put off, the number of answers at which it is asked again."""
         self._open_questions, self._active_at, self._has_quit = 0, 0.0, False
@@ -52,6 +55,7 @@ class Person:
             raise Postponed(HOLD_SECONDS)
         shown = document.text[:SHOWN_CHARACTERS]
         self._answered.append(Document(document.node, document.title, shown, document.attributes))
+        self._spent += 1
         return answer == "yes"
 
     def _revise(self) -> None:
@@ -59,19 +63,17 @@ class Person:
         for document in reversed(self._answered):
             answer = self._ask(document, "Once more: is it a target?", ("yes", "no", "undo", "quit"))
             if answer != "undo":
-                return self._relabel(document.node, answer == "yes")
-        return say("There is no earlier answer in this run.")
-
-    def _relabel(self, node: str, target: bool) -> None:
-        deadline = time.monotonic() + 30
-        while True:
-            try:
-                self._session.relabel({node: target})
+                self._session.relabel({document.node: answer == "yes"})
                 return
-            except InvalidInput:  # The first answer is still on its way to the session.
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.05)
+        say("There is no earlier answer in this run.")
+
+    def _caught_up(self) -> SessionInfo:
+        """The counts, once the previous answer is in them, and so can be corrected."""
+        deadline = time.monotonic() + 10
+        while (info := self._session.info()).spent < self._spent and time.monotonic() < deadline:
+            time.sleep(0.02)
+        self._spent = info.spent
+        return info
 
     def _ask(self, document: Document, question: str, answers: tuple[str, ...]) -> str:
         if not self._has_quit:
@@ -92,7 +94,7 @@ class Person:
         facts = [document.attributes.get(name) for name in ("year", "venue", "doi")]
         body = document.text.removeprefix(document.title).strip()[:SHOWN_CHARACTERS]
         console.print()
-        console.print(tally(self._session.info()), style="dim")
+        console.print(tally(self._caught_up()), style="dim")
         console.print(printable(document.title[:SHOWN_CHARACTERS]) or "(no title)", style="bold")
         say(" | ".join(str(fact) for fact in (document.node, *facts) if fact))
         say(f"\n{textwrap.fill(body, min(console.width, 100)) or '(no text)'}\n")

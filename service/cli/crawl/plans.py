@@ -43,11 +43,7 @@ class Plan(ABC):
 
     def __init__(self, starts: Starts, *identity: object) -> None:
         self.starts = starts
-        self.identity = [
-            sorted(starts.words),
-            sorted(str(path.resolve()) for path in starts.files),
-            *identity,
-        ]
+        self.identity = list(identity)
         """What tells this crawl from others, if it is given no name."""
         self.seeds: list[str] = []
         self.random_nodes: list[str] = []
@@ -83,6 +79,7 @@ class Review(Plan):
             if reference.key is None and Path(reference.description).is_file():
                 raise InvalidInput(f"{reference.description} is a file: give it with --seeds")
         self._references += [reference for path in starts.files for reference in read_references(path)]
+        self.identity += sorted({f"{reference.key} {reference.included}" for reference in self._references})
         self._source = OpenAlex(url, os.environ.get("OPENALEX_API_KEY"), rate=rate, max_citing=max_citing)
         self._sample_size, self._start = sample_size, review.Start()
 
@@ -93,10 +90,15 @@ class Review(Plan):
         return node[0] == "W" and node[1:].isdigit()
 
     def prepare(self, resumed: RemoteSession | None) -> Source:
-        known: set[str] = set()
+        known: dict[str, bool | None] = {}
         for node in every(resumed.nodes) if resumed else ():
-            known |= {node.node, *node.aliases, f"doi:{(node.attributes or {}).get('doi')}".lower()}
-        self._start = review.resolve(self._source, counted(self._references, "Looking up seeds"), known)
+            doi = f"doi:{(node.attributes or {}).get('doi')}".lower()
+            known |= dict.fromkeys((node.node, *node.aliases, doi), node.target)
+        keys = dict.fromkeys(
+            key for reference in self._references if (key := reference.key) and key not in known
+        )
+        works = dict(counted(review.look_up(self._source, list(keys)), "Looking up seeds", len(keys)))
+        self._start = review.sort(self._references, works, known)
         for problem in self._start.problems:
             say(problem)
         self.seeds, self.notes = self._start.seeds, self._start.problems
@@ -135,6 +137,7 @@ class Topical(Plan):
                     f"the seed {seed!r} is no URL: begin it with https://, and leave out any password"
                 )
             self.seeds.append(url)
+        self.identity += sorted(self.seeds)
         self._web = partial(Web, domains=domains, delay=delay, timeout=timeout, max_bytes=max_bytes)
         if domains:  # A host serves one page at a time, and picks that queue for it go stale.
             self.workers = min(2 * len(domains), self.workers)
@@ -152,6 +155,7 @@ class Own(Plan):
     def __init__(self, starts: Starts, function: str, directed: bool) -> None:
         super().__init__(starts, function, str(Path.cwd()), directed)
         self.kind, self.directed, self.seeds = function.rpartition(":")[2], directed, list(starts.ids())
+        self.identity += sorted(self.seeds)
         self._fetch = load_function(function)
 
     def prepare(self, resumed: RemoteSession | None) -> Source:

@@ -24,7 +24,7 @@ LEASE_SECONDS = 15
 """Short, so that a run that follows a crash soon has the dead run's nodes back."""
 FORMATS = ("csv", "ris", "jsonl")
 ENDINGS = {
-    "budget_spent": "The budget is spent. To go on, run the same command with a larger --budget.",
+    "budget_spent": "The budget is spent. Go on with a larger --budget, or start afresh with a new --name.",
     "exhausted": "Nothing is left to fetch. To go on, add seeds to the command, and --name {name}.",
     "needs_random_nodes": "The session needs more random nodes.",
 }

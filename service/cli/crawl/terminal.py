@@ -33,8 +33,10 @@ def say(text: str) -> None:
     console.print(printable(text), soft_wrap=True)
 
 
-def counted(items: Iterable[Item], doing: str, total: int | None = None) -> Iterable[Item]:
-    return track(items, doing, total, console=console, transient=True, disable=not console.is_terminal)
+def counted(items: Iterable[Item], doing: str, total: int) -> Iterable[Item]:
+    return track(
+        items, doing, total, console=console, transient=True, disable=not (total and console.is_terminal)
+    )
 
 
 def tally(info: SessionInfo) -> str:
