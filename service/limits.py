@@ -11,6 +11,8 @@ MAX_ARCHIVE = 4096 * MIB
 MAX_QUEUE = 256
 """The calls that may wait for one session."""
 MAX_REQUESTS = 1024
+MAX_TRANSFERS = 16
+"""The exports and imports under way. Each holds a copy of much of a session."""
 MAX_BUFFERED = 8 * MAX_BODY
 """The bytes of all the bodies that are being received or served."""
 

@@ -33,7 +33,7 @@ def serve(database: str | None, host: str, port: int, token: str | None, limits:
         sys.setswitchinterval(0.0005)
         gc.freeze()
         for stop_signal in (signal.SIGINT, signal.SIGTERM):
-            # Uvicorn raises the signal again once it has stopped, which would make a clean stop look like a crash.
+            # Uvicorn raises the signal again once it has stopped, which would look like a crash.
             signal.signal(stop_signal, server.handle_exit)
         stop = threading.Event()
         threading.Thread(target=warm_up, args=(stop,), name="warm-up").start()
@@ -84,7 +84,7 @@ def _prepared(
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            timeout_keep_alive=75,  # Longer than clients and proxies keep a connection, so the two never race.
+            timeout_keep_alive=75,  # Longer than clients keep a connection, so the two never race.
             timeout_graceful_shutdown=20,
         )
         yield uvicorn.Server(config), listener, url

@@ -34,13 +34,19 @@ def clean_environment(**variables):
     return {name: value for name, value in os.environ.items() if not name.startswith("HARVEST_")} | variables
 
 
+def plain_client(url, token=None):
+    """An HTTP client that never repeats a call."""
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    return httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False, verify=False)
+
+
 class Server:
     """A server process that keeps its `url` across restarts. `database` is a URL, or a SQLite file's path."""
 
-    def __init__(self, database, *options, token=None, port=None):
+    def __init__(self, database, *options, token=None, host="127.0.0.1", port=None):
         self.database = f"sqlite:///{database}" if isinstance(database, Path) else database
-        self.token, self.port = token, port or free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.token, self.host, self.port = token, host, port or free_port()
+        self.url = f"http://{host}:{self.port}"
         self.process = None
         self._options = options
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
@@ -60,7 +66,7 @@ class Server:
     def start(self, wait=True):
         self.process = subprocess.Popen(
             [*HARVEST, "serve", "--port", str(self.port), "--database", self.database, *self._options],
-            env=clean_environment(HARVEST_API_TOKEN=self.token or ""),
+            env=clean_environment(HARVEST_HOST=self.host, HARVEST_API_TOKEN=self.token or ""),
             stdout=self._log,
             stderr=self._log,
         )
@@ -71,7 +77,7 @@ class Server:
     def is_up(self):
         assert self.process.poll() is None, f"the server ended:\n{self.log}"
         try:
-            with socket.create_connection(("127.0.0.1", self.port), timeout=60) as connection:
+            with socket.create_connection((self.host, self.port), timeout=60) as connection:
                 connection.sendall(b"GET /healthz HTTP/1.0\r\nHost: localhost\r\n\r\n")
                 return b" 200 " in connection.recv(64)
         except OSError:
@@ -91,13 +97,15 @@ class Server:
         self.start()
 
     def http(self):
-        """A plain HTTP client, which never repeats a call."""
-        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
-        return httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False, verify=False)
+        return plain_client(self.url, self.token)
 
 
 class Postgres:
     """A PostgreSQL cluster in a temporary folder."""
+
+    def __init__(self, fsync=True):
+        """Without `fsync` it is much quicker, and still survives its own crash, though not the machine's."""
+        self._fsync = fsync
 
     @staticmethod
     def binaries():
@@ -123,7 +131,7 @@ class Postgres:
         shutil.rmtree(self._folder)
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k {self._folder}"
+        options = f"-p {self.port} -h 127.0.0.1 -k {self._folder} -c fsync={self._fsync}"
         self._run("pg_ctl", "start", "--wait", "--log=log", "--options", options)
 
     def crash(self):

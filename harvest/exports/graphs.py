@@ -102,7 +102,7 @@ def _attribute_types(snapshot: Snapshot) -> dict[str, str]:
 
 
 def _xml_ids(ids: list[str]) -> list[str]:
-    """Quoted for an attribute. XML has no way to write most control characters, so JSON's escapes stand in."""
+    """Quoted for an attribute. XML cannot hold most control characters, so JSON's escapes stand in."""
     taken = set(ids) if any(map(NOT_XML.search, ids)) else set()
 
     def stand_in(node: str) -> str:

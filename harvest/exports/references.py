@@ -13,6 +13,7 @@ from harvest.wire import NodeInfo
 # Matching after apostrophes too keeps the escape reversible.
 FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)'*(\s*[=+@-]|[\t\r])", re.ASCII)
 LINE_BREAKS = re.compile(r"[\x00-\x1f\x85\u2028\u2029]+")
+CITATION = ("title", "authors", "year", "venue", "doi")
 PROVENANCE = ("outcome", "imported", "step", "learner", "via", "depth", "degree")
 
 
@@ -42,7 +43,7 @@ def csv_rows(snapshot: Snapshot) -> Iterator[str]:
     for node in snapshot.nodes():
         cited = reference(node)
         # One column holds the other attributes: with no schema, there can be as many names as nodes.
-        others = {name: value for name, value in (node.attributes or {}).items() if name not in _COLUMNS}
+        others = {name: value for name, value in (node.attributes or {}).items() if name not in CITATION}
         yield _row(
             node.node,
             node.target,
@@ -71,9 +72,6 @@ def ris_entries(snapshot: Snapshot) -> Iterator[str]:
         ]
         yield "".join(f"{tag}  - {LINE_BREAKS.sub(' ', value)}\r\n" for tag, value in fields if value)
         yield "ER  - \r\n\r\n"
-
-
-_COLUMNS = {"title", "authors", "year", "venue", "doi"}
 
 
 def _row(*cells: object) -> str:

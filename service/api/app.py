@@ -12,7 +12,7 @@ from fastapi_offline import FastAPIOffline
 from service import dashboard
 from service.api import crawling, estimates, health, openapi, problems, results, sessions
 from service.api.gate import Gate
-from service.limits import Limits
+from service.limits import MAX_TRANSFERS, Limits
 from service.live.cache import LiveSessions
 from service.storage.store import Store
 
@@ -37,7 +37,7 @@ def create_app(store: Store, token: str | None, limits: Limits) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.sessions = live
+    app.state.sessions, app.state.transfers = live, asyncio.Semaphore(MAX_TRANSFERS)
     app.add_middleware(Gate, token=token)
     problems.install(app)
     for routes in (sessions, crawling, results, estimates, health):

@@ -48,7 +48,7 @@ class JsonRoute(APIRoute):
         handler = super().get_route_handler()
         if not self.body_field:
             return handler
-        adapter: TypeAdapter[Any] = TypeAdapter(self.body_field.field_info.annotation)
+        adapter: TypeAdapter[Any] = TypeAdapter(self.body_field.field_info.annotation or Any)
 
         async def bounded(request: Request) -> Response:
             body = bytearray()

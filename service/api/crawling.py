@@ -7,6 +7,7 @@ from harvest.engine.session import Session
 from harvest.errors import InvalidInput
 from service.api.access import Live
 from service.api.bodies import JsonRoute
+from service.errors import SessionFull
 from service.live.copy import check_room
 
 router = APIRouter(prefix="/v1/sessions/{id}", tags=["Crawling"], route_class=JsonRoute)
@@ -15,18 +16,16 @@ router = APIRouter(prefix="/v1/sessions/{id}", tags=["Crawling"], route_class=Js
 @router.post("/observations", response_model=wire.Receipt)
 async def report_observations(report: wire.Report, live: Live) -> Response:
     """Report fetches, all or none, and optionally lease more nodes in the same round trip."""
-    limit = live.sessions.limits.session_bytes
 
     def change(session: Session) -> wire.Receipt:
-        # A full session still takes the fetches that it asked for, since they are paid for.
-        offers = session.state.leases.offers
-        if (
-            session.state.nbytes > limit
-            and report.observations
-            and all(seen.node in offers for seen in report.observations)
-        ):
-            return session.report(report.observations)
-        return _growing(session, live).report(report.observations, report.next)
+        try:
+            return _growing(session, live).report(report.observations, report.next)
+        except SessionFull:
+            # It still takes the fetches that it asked for, since they are paid for.
+            state, nodes = session.state, [seen.node for seen in report.observations]
+            if nodes and all(node in state.leases.offers or state.record(node) for node in nodes):
+                return session.report(report.observations)
+            raise
 
     return await live.write(change)
 

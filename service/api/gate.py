@@ -65,7 +65,7 @@ class Gate:
         elif private:
             scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
             if scheme.lower() != b"bearer" or not hmac.compare_digest(token.strip(), self._token):
-                detail = "the token is missing or wrong: send the server's HARVEST_API_TOKEN as Authorization: Bearer"
+                detail = "the token is missing or wrong: send HARVEST_API_TOKEN as Authorization: Bearer"
                 return problem(401, detail, {"WWW-Authenticate": "Bearer"})
         if private and self._requests > MAX_REQUESTS:
             return problem(503, f"the server is already working on {MAX_REQUESTS} requests: try again")

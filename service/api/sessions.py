@@ -4,9 +4,10 @@ import asyncio
 import hashlib
 import tempfile
 import uuid
+from collections.abc import AsyncIterator
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from harvest import exports, wire
@@ -16,13 +17,13 @@ from harvest.strategies import catalogue
 from harvest.wire.requests import Name
 from service.api.access import Live, answer, idempotency_key, live_sessions
 from service.api.bodies import JsonRoute, chunks
-from service.limits import MAX_ARCHIVE
+from service.limits import MAX_ARCHIVE, MAX_TRANSFERS
 from service.live.copy import Copy, Key
 from service.storage import archives
 
 router = APIRouter(prefix="/v1", tags=["Sessions"], route_class=JsonRoute)
 
-ARCHIVE_TYPE = "application/gzip"
+ARCHIVE_TYPE = "application/octet-stream"
 FILE = {"schema": {"type": "string", "format": "binary"}}
 
 
@@ -35,6 +36,15 @@ class Export(wire.Model):
     format: Literal["csv", "jsonl", "graphml", "ris", "archive"] = "csv"
     target: bool | None = None
     """Only the targets, or only the others."""
+
+
+async def _transfer(request: Request) -> AsyncIterator[None]:
+    """Holds a place until the last byte of the answer is sent."""
+    places: asyncio.Semaphore = request.app.state.transfers
+    if places.locked():
+        raise HTTPException(503, f"{MAX_TRANSFERS} exports and imports are already under way: try again")
+    async with places:
+        yield
 
 
 @router.post("/sessions", status_code=201, response_model=wire.SessionInfo)
@@ -59,6 +69,7 @@ def list_sessions(wanted: Annotated[SessionFilter, Query()], request: Request) -
     "/sessions/import",
     status_code=201,
     response_model=wire.SessionInfo,
+    dependencies=[Depends(_transfer)],
     openapi_extra={"requestBody": {"required": True, "content": {ARCHIVE_TYPE: FILE}}},
 )
 async def import_session(request: Request) -> Response:
@@ -93,6 +104,7 @@ async def delete_session(live: Live) -> None:
 @router.get(
     "/sessions/{id}/export",
     response_class=StreamingResponse,
+    dependencies=[Depends(_transfer)],
     responses={
         200: {
             "content": dict.fromkeys(
@@ -111,7 +123,7 @@ async def export_session(wanted: Annotated[Export, Query()], live: Live) -> Stre
         content, media_type, suffix = (
             archives.pack(store.events(head), head.version),
             ARCHIVE_TYPE,
-            "harvest.gz",
+            "harvest",
         )
     else:
         snapshot = await live.read(lambda session: views.snapshot(session.state))

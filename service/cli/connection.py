@@ -17,7 +17,7 @@ ServerOption = Annotated[
     typer.Option(
         envvar="HARVEST_SERVER",
         metavar="URL",
-        help="A running server; its token goes in HARVEST_API_TOKEN. Without one, the database is opened directly.",
+        help="A running server, with its token in HARVEST_API_TOKEN. By default the database is opened.",
     ),
 ]
 DatabaseOption = Annotated[

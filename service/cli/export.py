@@ -11,7 +11,7 @@ from service.cli.connection import BRIEFLY, DatabaseOption, ServerOption, Sessio
 
 app = typer.Typer()
 
-SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".graphml": "graphml", ".ris": "ris", ".harvest.gz": "archive"}
+SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".graphml": "graphml", ".ris": "ris", ".harvest": "archive"}
 
 
 @app.command()
@@ -23,7 +23,7 @@ def export(
     ] = None,
     format: Annotated[
         Literal["csv", "jsonl", "graphml", "ris", "archive"] | None,
-        typer.Option(help="By default from the file's ending (.harvest.gz is an archive), or else csv."),
+        typer.Option(help="By default from the file's ending (.harvest is an archive), or else csv."),
     ] = None,
     targets: Annotated[bool, typer.Option("--targets", help="Only the targets.")] = False,
     server: ServerOption = None,

@@ -13,13 +13,15 @@ from harvest.engine.session import Session
 from harvest.errors import HarvestError, InvalidInput, NotFound
 from harvest.wire import Settings
 from service import metrics
-from service.errors import NewerFormat, SessionFull
+from service.errors import NewerFormat, SessionFull, Unavailable
 from service.storage import archives
 from service.storage.store import Answer, Head, Store
 
 Result = TypeVar("Result")
 
 LAST_DATE = 2**33
+OVERHEAD = 2**16
+"""The bytes that a session takes whatever it holds."""
 
 
 class Key(NamedTuple):
@@ -49,7 +51,7 @@ class Copy:
 
     @property
     def nbytes(self) -> int:
-        return self._session.state.nbytes if self._session else 0
+        return OVERHEAD + self._session.state.nbytes if self._session else 0
 
     def read(self, view: Callable[[Session], Result]) -> Result:
         with self._dropped_on_failure():
@@ -80,7 +82,7 @@ class Copy:
         if first := self._first_answer(key):
             return first
         self._set_clock(self._store.now())
-        size = sum(map(len, archives.unpack(archive)))  # Damage shows here, before any long replay.
+        archives.verify(archive)
         try:
             log = map(_plausible, archives.unpack(archive))
             session = self._replay([next(log)])
@@ -89,9 +91,7 @@ class Copy:
         except HarvestError:
             raise
         except Exception as error:
-            raise InvalidInput(
-                f"the archive is damaged: its {size} bytes of events are no session's log"
-            ) from error
+            raise InvalidInput("the archive's events are damaged, or from a newer graph-harvest") from error
         with self._dropped_on_failure():
             return self._adopt(session, archives.unpack(archive), key)
 
@@ -152,10 +152,12 @@ class Copy:
             info, payloads, session.version, Answer(*key, body) if key else None
         )
         self._decided = []
-        if self._serial is None:  # Another replica was quicker with the same key.
-            return self._first_answer(key) or body
-        self._session = session
-        return body
+        if self._serial is not None:
+            self._session = session
+            return body
+        if first := self._first_answer(key):  # Another replica was quicker with the same key.
+            return first
+        raise Unavailable("a session was created and deleted while it was being created again")
 
     def _first_answer(self, key: Key | None) -> bytes | None:
         if key:

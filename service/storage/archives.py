@@ -50,3 +50,9 @@ def unpack(file: IO[bytes]) -> Iterator[bytes]:
         ) from None
     if count != header.events:
         raise InvalidInput(f"the archive is damaged: it has {count} of its {header.events} events")
+
+
+def verify(file: IO[bytes]) -> None:
+    """Find damage quickly, before a long replay."""
+    for _ in unpack(file):
+        pass

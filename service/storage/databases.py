@@ -2,7 +2,6 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager
@@ -23,6 +22,8 @@ Work = Callable[[Connection], Any]
 Commit = Callable[[Work], Any]
 
 CONNECTIONS = 16
+SPARE = 4
+"""Connections for listings, archives and the readiness check, beside one for each session at work."""
 
 
 class DatabaseInUse(HarvestError):
@@ -77,23 +78,32 @@ class SQLite(Database):
         except filelock.Timeout:
             raise DatabaseInUse(path, self._address.read_text()) from None
         self._address.write_text(owner)
-        self.engine = self._connect(path, CONNECTIONS, "query_only = ON")
+        self.engine = self._connect(path, CONNECTIONS + SPARE, "query_only = ON")
         # Older SQLite releases can lose commits when several connections write and checkpoint.
         self._writer = self._connect(
             path, 1, "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"
         )
-        self._writing = threading.Lock()
-        self._waiting: deque[tuple[Work, Future[Any]]] = deque()
+        self._turn, self._writing = threading.Condition(), False
+        self._waiting: list[tuple[Work, Future[Any]]] = []
 
     def read(self) -> Connection:
         return self.engine.connect()
 
     def write(self, work: Callable[[Connection], Result]) -> Result:
         done: Future[Result] = Future()
-        self._waiting.append((work, done))
-        with self._writing:
-            if not done.done():
-                self._commit([self._waiting.popleft() for _ in range(len(self._waiting))])
+        with self._turn:
+            self._waiting.append((work, done))
+            self._turn.wait_for(lambda: done.done() or not self._writing)
+            if done.done():
+                return done.result()
+            # All the writes that arrived during the previous sync share the next one.
+            group, self._waiting, self._writing = self._waiting, [], True
+        try:
+            self._commit(group)
+        finally:
+            with self._turn:
+                self._writing = False
+                self._turn.notify_all()
         return done.result()
 
     @contextmanager
@@ -107,7 +117,7 @@ class SQLite(Database):
             migrate(connection)
 
     def scrub(self) -> None:
-        with self._writing, self._writer.connect() as connection:
+        with self._writer.connect() as connection:
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
@@ -117,7 +127,6 @@ class SQLite(Database):
         self._ownership.release()
 
     def _commit(self, group: list[tuple[Work, Future[Any]]]) -> None:
-        """All the writes that arrived during the previous sync share the next one."""
         try:
             with self._writer.begin() as connection:
                 results = [work(connection) for work, _ in group]
@@ -131,7 +140,10 @@ class SQLite(Database):
     @staticmethod
     def _connect(path: Path, connections: int, *pragmas: str) -> Engine:
         engine = create_engine(
-            URL.create("sqlite", database=str(path)), pool_size=connections, hide_parameters=True
+            URL.create("sqlite", database=str(path)),
+            pool_size=connections,
+            max_overflow=0,
+            hide_parameters=True,
         )
 
         @event.listens_for(engine, "connect")
@@ -158,7 +170,7 @@ class PostgreSQL(Database):
             url.set(drivername="postgresql+psycopg", query={**patience, **url.query, "options": options}),
             isolation_level="READ COMMITTED",
             pool_size=CONNECTIONS,
-            max_overflow=4,
+            max_overflow=SPARE,
             pool_timeout=5,
             pool_pre_ping=True,
             pool_use_lifo=True,

@@ -10,7 +10,7 @@ sessions = Table(
     # Never reused, so it also tells a session from a deleted one that had the same id.
     Column("serial", Integer, primary_key=True),
     Column("id", Text, nullable=False, unique=True),
-    Column("name", Text, index=True),
+    Column("name", Text),
     Column("version", BigInteger, nullable=False),
     Column("summary", LargeBinary, nullable=False),
     sqlite_autoincrement=True,

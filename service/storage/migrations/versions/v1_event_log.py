@@ -12,7 +12,7 @@ def upgrade() -> None:
         "sessions",
         Column("serial", Integer, primary_key=True),
         Column("id", Text, nullable=False, unique=True),
-        Column("name", Text, index=True),
+        Column("name", Text),
         Column("version", BigInteger, nullable=False),
         Column("summary", LargeBinary, nullable=False),
         sqlite_autoincrement=True,

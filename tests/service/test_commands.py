@@ -1,0 +1,71 @@
+"""`harvest sessions` and `harvest export`."""
+
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from harvest import HarvestError
+from service.cli import app
+from service.server import running
+from tests.servers import plain_client
+from tests.service.calls import create, hit, lease, report
+
+
+def harvest(*arguments, **options):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, **options).stdout
+
+
+@pytest.fixture
+def database(tmp_path, monkeypatch):
+    url = f"sqlite:///{tmp_path}/harvest.db"
+    monkeypatch.setenv("HARVEST_DATABASE", url)
+    monkeypatch.delenv("HARVEST_SERVER", raising=False)
+    monkeypatch.delenv("HARVEST_API_TOKEN", raising=False)
+    with running(url) as server, plain_client(server) as http:
+        path = create(http, name="[bold]review\x9b")
+        lease(http, path)
+        report(http, path, hit("a", "b"), {"node": "b", "target": False})
+        http.patch(path, json={"name": "review"})
+        create(http, name="[bold]other\x9b")
+    return url
+
+
+def test_sessions_are_listed_shown_and_changed_without_a_server(database):
+    header, other, review = harvest("sessions").splitlines()
+    assert header.split() == ["ID", "STATUS", "FOUND", "SPENT", "BUDGET", "NAME"]
+    assert other.endswith("[bold]other") and review.split()[2:] == ["1", "1", "100", "review"]
+    assert review.split()[0] in harvest("sessions", "update", "review", "--budget", 7, "--pause")
+    info = json.loads(harvest("sessions", "show", review.split()[0], "--json"))
+    assert (info["budget"], info["status"]) == (7, "paused")
+
+
+def test_deleting_asks_first(database):
+    harvest("sessions", "delete", "review", input="n\n")
+    assert len(json.loads(harvest("sessions", "--json"))) == 2
+    harvest("sessions", "delete", "review", "--yes")
+    with pytest.raises(HarvestError, match="no session has the id or name 'review'"):
+        harvest("sessions", "show", "review")
+
+
+def test_export_and_import(database, tmp_path):
+    assert [line[:3] for line in harvest("export", "review", "--targets").splitlines()] == ["nod", "a,1"]
+    harvest("export", "review", "-o", tmp_path / "review.RIS")
+    assert (tmp_path / "review.RIS").read_text().startswith("TY  - ")
+    with pytest.raises(HarvestError, match="--format"):
+        harvest("export", "review", "-o", tmp_path / "review.xlsx")
+    harvest("export", "review", "-o", tmp_path / "review.harvest")
+    assert json.loads(harvest("sessions", "import", tmp_path / "review.harvest", "--json"))["found"] == 1
+    with pytest.raises(HarvestError, match="several sessions are named"):
+        harvest("export", "review")
+
+
+def test_a_held_database_names_its_server(database, tmp_path, monkeypatch):
+    with running(database) as url:
+        with pytest.raises(HarvestError, match=f"add --server {url}"):
+            harvest("sessions")
+        assert "review" in harvest("sessions", "--server", url)
+        with pytest.raises(HarvestError, match="after `delete`"):
+            harvest("sessions", "--server", url, "delete", "review")
+        monkeypatch.setenv("HARVEST_SERVER", url)
+        assert harvest("sessions", "--json", "--database", f"sqlite:///{tmp_path}/typed.db") == "[]\n"
