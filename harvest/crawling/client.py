@@ -112,15 +112,15 @@ class AsyncRemoteSession:
         """The latest fetched nodes and their links, few enough to draw."""
         return await self._get(wire.Subgraph, "/subgraph")
 
-    async def estimate_degree(self, **options: object) -> estimates.DegreeEstimate:
+    async def estimate_degree(self, /, **options: object) -> estimates.DegreeEstimate:
         """The degrees of the crawled nodes and, if the session's design allows, of the whole graph."""
         return await self._get(estimates.DegreeEstimate, f"/estimates/degree{_query(**options)}")
 
-    async def estimate_prevalence(self, **options: object) -> estimates.PrevalenceEstimate:
+    async def estimate_prevalence(self, /, **options: object) -> estimates.PrevalenceEstimate:
         """The share of targets among the crawled nodes and, if the session's design allows, among all."""
         return await self._get(estimates.PrevalenceEstimate, f"/estimates/prevalence{_query(**options)}")
 
-    async def estimate_attribute(self, name: str, **options: object) -> estimates.AttributeEstimate:
+    async def estimate_attribute(self, /, name: str, **options: object) -> estimates.AttributeEstimate:
         """The shares of an attribute's values, under the same rule."""
         query = _query(name=name, **options)
         return await self._get(estimates.AttributeEstimate, f"/estimates/attribute{query}")
@@ -209,19 +209,19 @@ class AsyncClient:
         """The presets, bandits and learners that the server knows."""
         return await self._connection.call(wire.Catalogue, "GET", "/v1/strategies")
 
-    async def estimate_set_sizes(self, **body: object) -> estimates.SetSizeEstimate:
+    async def estimate_set_sizes(self, /, **body: object) -> estimates.SetSizeEstimate:
         """The true sizes of sets whose elements were each seen with probability `p`."""
         return await self._estimate(estimates.SetSizeEstimate, "set-sizes", estimates.SetSizeRequest, body)
 
-    async def cramer_rao(self, **body: object) -> estimates.CramerRaoBounds:
+    async def cramer_rao(self, /, **body: object) -> estimates.CramerRaoBounds:
         """The least variance that an unbiased estimator of those sizes can have."""
         return await self._estimate(estimates.CramerRaoBounds, "cramer-rao", estimates.CramerRaoRequest, body)
 
-    async def plan_sample(self, **body: object) -> estimates.Plan:
+    async def plan_sample(self, /, **body: object) -> estimates.Plan:
         """The sampling rate and the number of sets that a wanted error needs."""
         return await self._estimate(estimates.Plan, "plan", estimates.PlanRequest, body)
 
-    async def estimate_from_walk(self, **body: object) -> estimates.WalkEstimate:
+    async def estimate_from_walk(self, /, **body: object) -> estimates.WalkEstimate:
         """The distribution of a label, from a random walk that was made elsewhere."""
         return await self._estimate(estimates.WalkEstimate, "walks", estimates.WalkRequest, body)
 

@@ -120,7 +120,7 @@ class Crawler:
         self._unreported: list[Observation] = []
         self._leases: dict[str, float] = {}
         """The time until which each lease is surely ours. Past it, the node may be another worker's."""
-        self._lease_seconds = math.inf
+        self._lease_seconds = self._renew_at = math.inf
         self._paused_until = 0.0
         self._failures: Counter[str] = Counter()
         """The exceptions since the last fetch that worked, by node."""
@@ -161,7 +161,7 @@ class Crawler:
             if batch and batch.status in FINAL and not self._running:
                 return
 
-            wait = self._renewal_time() - monotonic()
+            wait = self._renew_at - monotonic()
             if len(self._running) < self._workers:
                 asked = min(batch.retry_after or POLL_SECONDS, POLL_SECONDS) if batch else 0
                 wait = min(wait, max(asked, self._paused_until - monotonic()))
@@ -179,9 +179,14 @@ class Crawler:
             if task.done():
                 del self._running[node]
                 await self._collect(node, task)
-        if self._renewal_time() <= (now := monotonic()):
-            renewal = await self._call(self._session.renew, self._held())
-            self._leases = dict.fromkeys(renewal.changed, now + self._lease_seconds)
+        if not self._running:
+            self._renew_at = math.inf
+        elif self._renew_at <= (now := monotonic()):
+            renewed = (await self._call(self._session.renew, list(self._running))).changed
+            self._leases = {
+                node: now + self._lease_seconds for node in renewed if self._leases.get(node, 0) > now
+            }
+            self._renew_at = now + self._lease_seconds / 3
         idle = self._workers - len(self._running) if monotonic() >= self._paused_until else 0
         return await self._report(idle)
 
@@ -235,6 +240,7 @@ class Crawler:
         batch: Batch | None = receipt.next
         for pick in batch.picks if batch else ():
             self._leases[pick.node] = now + self._lease_seconds
+            self._renew_at = min(self._renew_at, now + self._lease_seconds / 3)
         return batch
 
     async def _report_singly(self) -> None:
@@ -267,17 +273,9 @@ class Crawler:
                 self._unreported += [outcome for outcome in outcomes if isinstance(outcome, Observation)]
                 with suppress(InvalidInput):
                     await self._report(0)
-                await self._release(self._held())
+                await self._release(list(self._leases))
         except (HarvestError, TimeoutError):
             log.warning("The session is out of reach. Its open leases will run out by themselves.")
-
-    def _held(self) -> list[str]:
-        now = monotonic()
-        return [node for node, until in self._leases.items() if until > now]
-
-    def _renewal_time(self) -> float:
-        """When a third of the oldest lease has passed."""
-        return min(self._leases.values(), default=math.inf) - self._lease_seconds * 2 / 3
 
     async def _call(self, method: Callable[..., Any], *args: object) -> Any:
         if isinstance(self._session, RemoteSession):

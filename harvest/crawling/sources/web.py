@@ -38,7 +38,7 @@ class Robots:
 
 
 class Web:
-    """The source. `fetched` lists the pages of earlier runs of the same session."""
+    """The source. `fetched` and `frontier` are pages that earlier runs of the session fetched and saw."""
 
     def __init__(
         self,
@@ -46,6 +46,7 @@ class Web:
         *,
         domains: Iterable[str] = (),
         fetched: Iterable[str] = (),
+        frontier: Iterable[str] = (),
         delay: float = 1.0,
         timeout: float = 30.0,
         max_bytes: int = 5_000_000,
@@ -63,7 +64,7 @@ class Web:
         self._silent: set[str] = set()
         for url in filter(None, map(canonical, self._asked)):
             self._hosts.of(url).has_served = True
-        self._expect(seeds)
+        self._expect(filter(None, map(canonical, (*seeds, *frontier))))
 
     async def __aenter__(self) -> Self:
         return self

@@ -19,7 +19,7 @@ from harvest.crawling.sources.pages import canonical
 from harvest.crawling.sources.references import Reference, lookup_key, read_ids, read_references
 from harvest.crawling.sources.web import Web, domain_name
 from harvest.errors import InvalidInput, SourceError
-from harvest.wire import Observation
+from harvest.wire import MAX_BATCH, Observation
 from service.cli.crawl.terminal import counted, say
 
 
@@ -146,9 +146,14 @@ class Topical(Plan):
         return canonical(node) is not None
 
     def prepare(self, resumed: RemoteSession | None) -> Source:
-        steps = list(every(resumed.history)) if resumed else []
-        seeds = self.seeds + [step.node for step in steps if step.learner == "seed"]
-        return self._web(seeds, fetched=[step.node for step in steps])
+        if resumed is None:
+            return self._web(self.seeds)
+        steps = list(every(resumed.history))
+        return self._web(
+            self.seeds + [step.node for step in steps if step.learner == "seed"],
+            fetched=[step.node for step in steps],
+            frontier=[candidate.node for candidate in resumed.frontier(limit=MAX_BATCH).items],
+        )
 
 
 class Own(Plan):

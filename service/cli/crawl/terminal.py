@@ -20,6 +20,7 @@ Item = TypeVar("Item")
 
 LOG_SECONDS = 10.0
 """How often progress is written where it cannot be redrawn."""
+IDLE = {"paused": "; the session is paused", "wait": "; waiting until they may be tried again"}
 
 console = Console(stderr=True, markup=False, emoji=False, highlight=False)
 
@@ -71,7 +72,9 @@ def progress_shown(session: RemoteSession) -> Iterator[None]:
         while not done.wait(0.25 if console.is_terminal else 1):
             with suppress(HarvestError):  # The crawl itself will say so, if it lasts.
                 info = session.info()
-                line = f"{tally(info)}, {info.frontier} on the frontier{', paused' * info.paused}"
+                line = f"{tally(info)}, {info.frontier} on the frontier"
+                if not info.leased:
+                    line += IDLE.get(info.status, "")
                 bar.update(task, description=line, completed=info.spent, total=info.budget)
                 if not console.is_terminal and line != last and time.monotonic() > written + LOG_SECONDS:
                     written, last = time.monotonic(), line
