@@ -88,7 +88,7 @@ class Comparison:
 def regret(comparisons: Sequence[Comparison]) -> dict[str, Regret]:
     """Each strategy's regret over several tasks, the least worst first.
 
-    On one task, regret is 1 - found / found by that task's best strategy (Murai's thesis, section 5.6.3).
+    On one task, regret is 1 - found / found by that task's best strategy (Murai et al., on D3TS).
     """
     regrets: dict[str, list[float]] = {}
     for comparison in comparisons:

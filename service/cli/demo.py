@@ -40,7 +40,8 @@ def demo(
     from service.server import running
 
     watched = sys.stdin.isatty() and sys.stdout.isatty() and not as_json
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the database is removed then too
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)  # both unwind, so that the database is removed
     graph = citation_network()
     targets, seeds = int(graph.targets.sum()), graph.draw_starts(SEEDS)
     if not as_json:

@@ -97,7 +97,7 @@ def simulate(
     summaries = comparison.summaries()
     notes = report.caveats(graph, summaries, budget, hints)
     size = {"nodes": len(graph.ids), "links": graph.link_count, "targets": int(graph.targets.sum())}
-    task = f"{target}: {runs} run{'s' * (runs > 1)} of {budget:,} queries"
+    task = f"{target}: {runs} run{'s' * (runs > 1)} of {budget:,} quer{'ies' if budget > 1 else 'y'}"
     task += " with hints" * hints + f", {in_flight} in flight" * (in_flight > 1)
     if as_json:
         result = {
@@ -137,11 +137,11 @@ def _cluster(address: str) -> Iterator[None]:
     from joblib import parallel_config
 
     try:
-        client = Client(address, timeout=10)  # type: ignore[no-untyped-call]
+        client = Client(address, timeout=10)
     except ValueError as error:
         raise InvalidInput(f"--dask: {error}") from None
     with client, parallel_config(backend="dask"):
-        if not client.nthreads():  # type: ignore[no-untyped-call]
+        if not client.nthreads():
             raise HarvestError(f"the Dask cluster at {address} has no workers")
         yield
 

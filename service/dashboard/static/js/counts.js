@@ -4,7 +4,7 @@ const COUNT_HEADING = /count|freq|sets|number/i;
 const SIZE_HEADING = /size|degree/i;
 const ID_HEADING = /^(id|node|name|user|set)([ _]?id)?$/i;
 
-/** `{counts}` from rows of a size and a count or from a JSON object; `{sizes}` from one size a row or a JSON list. */
+/** `{counts}` from rows of a size and a count, or a JSON object; `{sizes}` from a list of sizes. */
 export function parseCounts(text) {
   if (/^\s*[[{]/.test(text)) return fromJson(text);
   const lines = text
@@ -13,10 +13,15 @@ export function parseCounts(text) {
     .filter((line) => /[^\s,;]/.test(line.text) && !/^[#%]/.test(line.text));
   const last = lines.at(-1)?.text ?? "";
   const separator = [/\t/, /;/, /,/].find((mark) => mark.test(last)) ?? /\s+/;
-  const cells = (line) => line.text.replace(/"([^"]*)"/g, unquoted).split(separator).map((cell) => cell.trim());
+  const cells = (line) =>
+    line.text
+      .replace(/"([^"]*)"/g, unquoted)
+      .split(separator)
+      .map((cell) => cell.trim());
   // A title or a header has words and does not begin with a number. Any other line is data, or a fault.
   const start = lines.findIndex((line) => isWhole(cells(line)[0]) || !/\p{L}/u.test(line.text));
-  if (start < 0) throw new Error("There are no rows of whole numbers. Give a size and its count on each line.");
+  if (start < 0)
+    throw new Error("There are no rows of whole numbers. Give a size and its count on each line.");
 
   const rows = lines.slice(start).map((line) => {
     const row = cells(line).filter(Boolean);
@@ -27,7 +32,8 @@ export function parseCounts(text) {
   const width = rows[0].values.length;
   if (rows.length === 1 && width > 2) return { sizes: rows[0].values };
   const odd = rows.find((row) => row.values.length !== width || width > 2);
-  if (odd) throw new Error(`Line ${odd.line}: give a size and its count on every line, or one size on every line.`);
+  if (odd)
+    throw new Error(`Line ${odd.line}: give a size and its count on every line, or one size on every line.`);
 
   const [first = "", second = ""] = start ? cells(lines[start - 1]) : [];
   if (width === 1 || ID_HEADING.test(first)) return { sizes: rows.map((row) => row.values.at(-1)) };

@@ -6,7 +6,9 @@ export const rounded = formatter({ maximumSignificantDigits: 3 });
 export const share = formatter({ style: "percent", maximumSignificantDigits: 3 });
 
 const wholePercent = formatter({ style: "percent" });
-export const rate = (part, total) => (total ? wholePercent(part / total) : "–");
+const smallPercent = formatter({ style: "percent", maximumSignificantDigits: 2 });
+export const rate = (part, total) =>
+  total ? (part < total / 10 ? smallPercent : wholePercent)(part / total) : "–";
 
 export const counted = (count, one, many = `${one}s`) => `${whole(count)} ${count === 1 ? one : many}`;
 
@@ -14,6 +16,7 @@ export const campaignName = (info) => info.name ?? `Campaign ${info.id.slice(0, 
 
 export function ago(timestamp) {
   const seconds = (Date.now() - Date.parse(timestamp)) / 1000;
-  const [unit, length] = Object.entries({ day: 86400, hour: 3600, minute: 60 }).find(([, n]) => seconds >= n) ?? [];
+  const [unit, length] =
+    Object.entries({ day: 86400, hour: 3600, minute: 60 }).find(([, n]) => seconds >= n) ?? [];
   return unit ? `${counted(Math.floor(seconds / length), unit)} ago` : "just now";
 }

@@ -13,7 +13,8 @@ function route() {
   visit = new AbortController();
   const campaign = location.hash.match(/^#\/campaigns\/([\w-]+)$/)?.[1];
   const section = location.hash === "#/estimate" ? "#/estimate" : "#/";
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === section ? "page" : null;
+  for (const link of document.querySelectorAll("nav a"))
+    link.ariaCurrent = link.hash === section ? "page" : null;
   if (campaign) show(main, campaignPage(campaign, visit.signal));
   else show(main, section === "#/" ? campaignsPage(visit.signal) : estimatePage());
 }

@@ -53,7 +53,14 @@ export function table(columns, items) {
       columns.map((column) => h(`${tag}${column[2] ?? ""}`, content(column))),
     );
   const rows = items.map((item) => row("td", ([, cell]) => cell(item)));
-  return h("table", h("thead", row("th", ([heading]) => heading)), h("tbody", rows));
+  return h(
+    "table",
+    h(
+      "thead",
+      row("th", ([heading]) => heading),
+    ),
+    h("tbody", rows),
+  );
 }
 
 /** A node's id, as a link where it is a web address. */
@@ -71,7 +78,7 @@ export function toast(message) {
   toastTimer = setTimeout(() => show(element), 5000);
 }
 
-/** Replace an element's content, and put the keyboard's focus back on the control that stands for the same thing. */
+/** Replace an element's content, and give the keyboard's focus back to the same control in the new. */
 export function refresh(element, ...content) {
   const key = (control) => control.dataset.key ?? control.href ?? control.textContent;
   const focused = element.contains(document.activeElement) ? key(document.activeElement) : null;

@@ -4,7 +4,8 @@ import { svg } from "../dom.js";
 import { compact, share } from "../format.js";
 import { chart, LEFT, logarithmic, path, RIGHT, xAxis, yAxis } from "./frame.js";
 
-export const binName = (bin) => (bin.size_from === bin.size_to ? `${bin.size_to}` : `${bin.size_from}–${bin.size_to}`);
+export const binName = (bin) =>
+  bin.size_from === bin.size_to ? `${bin.size_to}` : `${bin.size_from}–${bin.size_to}`;
 
 export const hasModelBand = (bins) => bins.length > 0 && bins.every((bin) => bin.model_low != null);
 
@@ -15,7 +16,9 @@ const centre = (bin) => Math.sqrt(bin.size_from * bin.size_to) || 0.5;
 
 const SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹";
 const shareLabel = (value) =>
-  value > 9e-5 ? share(value) : `10⁻${`${Math.round(-Math.log10(value))}`.replace(/\d/g, (n) => SUPERSCRIPTS[n])}`;
+  value > 9e-5
+    ? share(value)
+    : `10⁻${`${Math.round(-Math.log10(value))}`.replace(/\d/g, (n) => SUPERSCRIPTS[n])}`;
 
 /** The data are series of `{bins, colour}`. */
 export const distributionChart = (tall, unit) =>
@@ -28,7 +31,9 @@ export const distributionChart = (tall, unit) =>
     const x = logarithmic(smallest / 1.15, largest * 1.15, LEFT, width - RIGHT);
     const y = logarithmic(10 ** -decades, 1, floor, 6);
     const powers = Array.from({ length: 13 }, (_, power) => 10 ** power);
-    const sizes = (largest > 500 ? powers : powers.flatMap((n) => [n, 2 * n, 5 * n])).filter((n) => n <= largest);
+    const sizes = (largest > 500 ? powers : powers.flatMap((n) => [n, 2 * n, 5 * n])).filter(
+      (n) => n <= largest,
+    );
     const shares = powers.slice(0, decades + 1).filter((_, place) => decades < 7 || place % 2 === 0);
 
     const draw = ({ bins, colour }) => {
@@ -51,7 +56,12 @@ export const distributionChart = (tall, unit) =>
       );
     };
     return [
-      yAxis(shares.map((n) => 1 / n), y, width, shareLabel),
+      yAxis(
+        shares.map((n) => 1 / n),
+        y,
+        width,
+        shareLabel,
+      ),
       xAxis(smallest < 1 ? [0.5, ...sizes] : sizes, x, floor, (size) => compact(Math.floor(size))),
       svg("text", { x: (LEFT + width) / 2, y: height - 3, "text-anchor": "middle" }, unit),
       series.filter((each) => each.bins.length).map(draw),

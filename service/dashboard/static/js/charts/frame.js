@@ -22,7 +22,8 @@ export function chart(height, draw) {
 export const LEFT = 44;
 export const RIGHT = 10;
 
-export const linear = (from, to, start, end) => (value) => start + ((value - from) / (to - from)) * (end - start);
+export const linear = (from, to, start, end) => (value) =>
+  start + ((value - from) / (to - from)) * (end - start);
 
 export function logarithmic(from, to, start, end) {
   const scale = linear(Math.log(from), Math.log(to), start, end);
@@ -37,7 +38,9 @@ export function ticks(most, wanted) {
 }
 
 export const xAxis = (values, x, baseline, label) =>
-  values.map((value) => svg("text", { x: x(value), y: baseline + 16, "text-anchor": "middle" }, label(value)));
+  values.map((value) =>
+    svg("text", { x: x(value), y: baseline + 16, "text-anchor": "middle" }, label(value)),
+  );
 
 export const yAxis = (values, y, width, label) =>
   values.map((value) => [

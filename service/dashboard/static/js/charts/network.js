@@ -20,7 +20,11 @@ export function networkChart(tall, signal) {
     const [x, y] = [fit("x", width), fit("y", height)];
     const circle = (body) => {
       const place = { cx: x(body.x), cy: y(body.y), r: Math.min(8, 2.6 + 0.6 * Math.sqrt(body.degree)) };
-      return svg(body.target ? "circle.node.target" : "circle.node", place, svg("title", body.title ?? body.node));
+      return svg(
+        body.target ? "circle.node.target" : "circle.node",
+        place,
+        svg("title", body.title ?? body.node),
+      );
     };
     const lines = links.map((ends) => path(ends.map((body) => [x(body.x), y(body.y)])));
     return [svg("path.links", { d: lines.join("") }), nodes.map(circle)];
@@ -29,12 +33,20 @@ export function networkChart(tall, signal) {
   function update(subgraph, description) {
     const nodes = subgraph.nodes.map((vertex) => ({ ...bodies.get(vertex.node), ...vertex, degree: 0 }));
     const stride = Math.ceil(subgraph.links.length / MOST_LINKS);
-    const links = subgraph.links.filter((_, n) => n % stride === 0).map((ends) => ends.map((end) => nodes[end]));
+    const links = subgraph.links
+      .filter((_, n) => n % stride === 0)
+      .map((ends) => ends.map((end) => nodes[end]));
     for (const body of links.flat()) body.degree++;
     const fresh = nodes.filter((body) => body.x === undefined);
     for (const body of fresh) {
       const link = links.find((ends) => ends.includes(body) && ends.some((end) => bodies.has(end.node)));
-      Object.assign(body, near(link?.find((end) => end !== body), nodes.indexOf(body)));
+      Object.assign(
+        body,
+        near(
+          link?.find((end) => end !== body),
+          nodes.indexOf(body),
+        ),
+      );
     }
     bodies = new Map(nodes.map((body) => [body.node, body]));
 

@@ -17,7 +17,12 @@ export const pullsChart = (tall) =>
       return learners.map((name, place) => {
         const share = (part.pulls.get(name) ?? 0) / part.queries;
         below += share;
-        const box = { x: x(part.from) + 1, width: x(part.to) - x(part.from) - 2, y: y(below), height: y(0) - y(share) };
+        const box = {
+          x: x(part.from) + 1,
+          width: x(part.to) - x(part.from) - 2,
+          y: y(below),
+          height: y(0) - y(share),
+        };
         const title = svg("title", `${name}: ${rate(share, 1)}`);
         return share > 0 && svg("rect", { ...box, style: { fill: learnerColour(place) } }, title);
       });

@@ -10,6 +10,13 @@ export function stretches(curve, count) {
       pulls.set(learner, (pulls.get(learner) ?? 0) + picks);
     }
     const queries = after.spent - before.spent;
-    return { from: before.spent, to: after.spent, queries, hits: after.found - before.found, found: after.found, pulls };
+    return {
+      from: before.spent,
+      to: after.spent,
+      queries,
+      hits: after.found - before.found,
+      found: after.found,
+      pulls,
+    };
   }).filter((stretch) => stretch.queries);
 }

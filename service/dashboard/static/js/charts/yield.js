@@ -15,18 +15,25 @@ export const yieldChart = (tall) =>
     const base = floor - RATE_HEIGHT - 32;
     const x = linear(0, mostSpent, LEFT, width - RIGHT);
     const y = linear(0, mostFound, base, 4);
-    const rateY = linear(0, 1, floor, floor - RATE_HEIGHT);
     const points = curve.map((point) => [x(point.spent), y(point.found)]);
     const parts = stretches(curve, Math.min(40, Math.floor(width / 16)));
-    const column = (part, top) => ({ x: x(part.from) + 1, width: x(part.to) - x(part.from) - 2, y: top, height: floor - top });
+    const bestRate = Math.max(0, ...parts.map((part) => part.hits / part.queries));
+    const topRate = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5].find((top) => top >= bestRate) ?? 1;
+    const rateY = linear(0, topRate, floor, floor - RATE_HEIGHT);
+    const column = (part, top) => ({
+      x: x(part.from) + 1,
+      width: x(part.to) - x(part.from) - 2,
+      y: top,
+      height: floor - top,
+    });
     const summary = (part) =>
       `Queries ${whole(part.from + 1)} to ${whole(part.to)}: ${rate(part.hits, part.queries)} hits, ` +
       `${whole(part.found)} targets so far`;
     return [
       yAxis(ticks(mostFound, 5), y, width, compact),
-      yAxis([0, 1], rateY, width, (value) => rate(value, 1)),
+      yAxis([0, topRate], rateY, width, (value) => rate(value, 1)),
       xAxis(ticks(mostSpent, Math.floor(width / 80)), x, floor, compact),
-      svg("text", { x: LEFT, y: rateY(1) - 6 }, "Hit rate"),
+      svg("text", { x: LEFT, y: rateY(topRate) - 6 }, "Hit rate"),
       svg(
         "g",
         { style: { color: "var(--target)" } },

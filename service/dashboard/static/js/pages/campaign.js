@@ -43,8 +43,8 @@ export function campaignPage(id, signal) {
   }
 
   function build() {
-    const [heading, figures, curve, learners] = [headingPanel, figuresPanel, yieldPanel, learnersPanel].map((panel) =>
-      panel(campaign),
+    const [heading, figures, curve, learners] = [headingPanel, figuresPanel, yieldPanel, learnersPanel].map(
+      (panel) => panel(campaign),
     );
     const harvests = campaign.info.mode === "harvest";
     show(

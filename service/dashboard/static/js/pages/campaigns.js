@@ -25,7 +25,10 @@ const COLUMNS = [
 const nothingYet = () =>
   empty(
     h("h2", "No campaigns yet"),
-    h("p", "A campaign spends a budget of fetches on finding targets in a graph. Start one from a few known targets."),
+    h(
+      "p",
+      "A campaign spends a budget of fetches on finding targets in a graph. Start one from a few known targets.",
+    ),
     h("p", "To watch one first, run ", h("code", "harvest demo"), "."),
   );
 

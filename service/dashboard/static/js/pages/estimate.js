@@ -9,14 +9,21 @@ import { button, field, form } from "../forms.js";
 import { bandNote, binTable, meanFigure, notes, verdict } from "../panels/estimates.js";
 import { card, empty, figure } from "../widgets.js";
 
-// Made up: about what sizes with a geometric distribution of mean 4 show when 60% of their elements are seen.
+// Made up: what geometric sizes of mean 4 show, on average, when 60% of their elements are seen.
 const EXAMPLE = [3571, 2296, 1476, 949, 610, 392, 252, 162, 104, 67, 43, 28, 18, 11, 7, 5, 3, 2];
 
 function result(estimate) {
   const chart = distributionChart(300, "Size");
-  chart.plot([{ bins: estimate.distribution, colour: "var(--accent)" }], "The estimated share of sets of each size");
+  chart.plot(
+    [{ bins: estimate.distribution, colour: "var(--accent)" }],
+    "The estimated share of sets of each size",
+  );
   return [
-    verdict(estimate.recoverable, estimate.recoverable ? "Recoverable." : "Not recoverable.", estimate.verdict),
+    verdict(
+      estimate.recoverable,
+      estimate.recoverable ? "Recoverable." : "Not recoverable.",
+      estimate.verdict,
+    ),
     h(
       "dl.figures",
       figure("Sets observed", whole(estimate.observed_sets), `at a rate of ${estimate.p}`),
@@ -32,7 +39,12 @@ function result(estimate) {
 
 export function estimatePage() {
   document.title = "Estimate · graph-harvest";
-  const counts = h("textarea", { rows: 10, required: true, spellcheck: "false", placeholder: "1  5120\n2  880\n3  215" });
+  const counts = h("textarea", {
+    rows: 10,
+    required: true,
+    spellcheck: "false",
+    placeholder: "1  5120\n2  880\n3  215",
+  });
   const p = h("input", { type: "number", min: 0, max: 1, step: "any", required: true, placeholder: "0.6" });
   const total = h("input", { type: "number", min: 1 });
   const explanation = empty(
@@ -57,7 +69,11 @@ export function estimatePage() {
     async submit() {
       show(answer, empty("Estimating…"));
       try {
-        const sample = { ...parseCounts(counts.value), p: p.valueAsNumber, total_sets: total.valueAsNumber || null };
+        const sample = {
+          ...parseCounts(counts.value),
+          p: p.valueAsNumber,
+          total_sets: total.valueAsNumber || null,
+        };
         show(answer, result(await post("estimates/set-sizes", sample)));
       } catch (failure) {
         show(answer, explanation);
@@ -68,6 +84,10 @@ export function estimatePage() {
   return h(
     "div.stack",
     h("h1", "Estimate sizes from a sample"),
-    h("div.columns.form-first", card("Sample", null, request), card("True sizes", h("small", "Share of sets, with its 95% band"), answer)),
+    h(
+      "div.columns.form-first",
+      card("Sample", null, request),
+      card("True sizes", h("small", "Share of sets, with its 95% band"), answer),
+    ),
   );
 }

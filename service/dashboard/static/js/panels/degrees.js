@@ -9,7 +9,11 @@ function conclusion({ crawled, population, reason }) {
     return verdict(false, "These are the fetched nodes, not the graph.", reason + thin);
   }
   return population.recoverable
-    ? verdict(true, "The whole graph can be estimated.", `The estimate rests on ${population.samples} samples.`)
+    ? verdict(
+        true,
+        "The whole graph can be estimated.",
+        `The estimate rests on ${population.samples} samples.`,
+      )
     : verdict(false, "Not recoverable.", "The lists are too thin, so trust the band and not the line.");
 }
 
@@ -22,7 +26,12 @@ export function degreesPanel(campaign) {
     if (!crawled.nodes) return refresh(body, empty("Degrees appear once nodes are fetched."));
     const series = [
       { name: "Fetched nodes", bins: crawled.distribution, mean: crawled.mean, colour: "var(--series-1)" },
-      population && { name: "Whole graph", bins: population.distribution, mean: population.mean, colour: "var(--accent)" },
+      population && {
+        name: "Whole graph",
+        bins: population.distribution,
+        mean: population.mean,
+        colour: "var(--accent)",
+      },
     ].filter(Boolean);
     const numbers = binTable("Degree", series.at(-1).bins);
     numbers.open = body.querySelector("details")?.open;

@@ -24,6 +24,11 @@ export const bandNote = (bins) =>
 
 export function binTable(unit, bins) {
   const column = (heading, key) => [heading, (bin) => share(bin[key]), ".number"];
-  const columns = [[unit, binName], column("Share", "probability"), column("Low", "low"), column("High", "high")];
+  const columns = [
+    [unit, binName],
+    column("Share", "probability"),
+    column("Low", "low"),
+    column("High", "high"),
+  ];
   return h("details", h("summary", "Show the numbers"), table(columns, bins));
 }

@@ -24,7 +24,10 @@ export function exportCampaign({ path, info }) {
       // Fetched here, because a plain link could not carry the token.
       const file = await (await request("GET", `${path}/export`, { query })).blob();
       const href = URL.createObjectURL(file);
-      h("a", { href, download: `${campaignName(info)}.${nodes.hidden ? "harvest.gz" : format.value}` }).click();
+      h("a", {
+        href,
+        download: `${campaignName(info)}.${nodes.hidden ? "harvest.gz" : format.value}`,
+      }).click();
       setTimeout(() => URL.revokeObjectURL(href), 60_000);
     },
   });

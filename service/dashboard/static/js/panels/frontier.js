@@ -1,5 +1,5 @@
 import { h } from "../dom.js";
-import { rounded, whole } from "../format.js";
+import { counted, rounded, whole } from "../format.js";
 import { card, empty, nodeId, refresh, table } from "../widgets.js";
 
 const SHOWN = 6;
@@ -10,13 +10,21 @@ const node = (candidate) => [
 ];
 
 function evidence({ target_neighbors: targets, other_neighbors: others, hints }) {
+  const fetched = targets + others;
+  const links = [
+    h("strong", whole(targets)),
+    ` of ${counted(fetched, "fetched neighbour")} ${targets === 1 ? "is a target" : "are targets"}`,
+  ];
   return [
-    h("div", h("strong", whole(targets)), ` of ${whole(targets + others)} fetched neighbours are targets`),
+    h("div", fetched ? links : "No neighbour is fetched yet"),
     hints.length > 0 && h("small.crawled", `Hints: ${hints.join(", ")}`),
   ];
 }
 
-const learner = ({ learner, score }) => [h("div", learner), score !== null && h("small", `score ${rounded(score)}`)];
+const learner = ({ learner, score }) => [
+  h("div", learner),
+  score !== null && h("small", `score ${rounded(score)}`),
+];
 
 const COLUMNS = [
   ["Node", node],

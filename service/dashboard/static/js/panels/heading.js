@@ -32,7 +32,9 @@ function addSeeds({ path, info, reload }) {
     content: field("Node ids", seeds, `One id a line, ${help}.`),
     async submit() {
       const added = await post(`${path}/seeds`, { [surveys ? "random_nodes" : "seeds"]: ids(seeds) });
-      const known = added.unchanged.length ? ` ${whole(added.unchanged.length)} had been fetched already.` : "";
+      const known = added.unchanged.length
+        ? ` ${whole(added.unchanged.length)} had been fetched already.`
+        : "";
       toast(`Added ${counted(added.changed.length, "node")}.${known}`);
       reload();
     },
@@ -46,7 +48,7 @@ function facts(info) {
   return [
     info.mode === "survey" ? "survey" : strategy,
     info.directed ? "directed" : "undirected",
-    `${whole(info.known)} seen`,
+    `${counted(info.known, "node")} seen`,
     ...counts.map((key) => `${whole(info[key])} ${key}`),
   ].join(" · ");
 }
@@ -63,7 +65,11 @@ export function headingPanel(campaign) {
   );
   function update({ info }) {
     pause.textContent = info.paused ? "Resume" : "Pause";
-    show(title, h("div.row", h("h1", campaignName(info)), statusPill(info.status)), h("p.muted", facts(info)));
+    show(
+      title,
+      h("div.row", h("h1", campaignName(info)), statusPill(info.status)),
+      h("p.muted", facts(info)),
+    );
   }
   return { element: h("div.spread", title, controls), update };
 }

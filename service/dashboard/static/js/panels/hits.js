@@ -79,7 +79,12 @@ export function hitsPanel(campaign) {
     version: () => (holding ? version : (version = campaign.info.updated_at)),
     load() {
       holding = false;
-      const query = { ...KINDS[kind.value], search: search.value.trim(), cursor: pages.cursor(), limit: PAGE_SIZE };
+      const query = {
+        ...KINDS[kind.value],
+        search: search.value.trim(),
+        cursor: pages.cursor(),
+        limit: PAGE_SIZE,
+      };
       return campaign.read("nodes", query);
     },
     draw(page) {
@@ -88,5 +93,12 @@ export function hitsPanel(campaign) {
       pages.shown(page);
     },
   });
-  return card("Hits", h("small", "Oldest first"), h("div.row", search, kind), view.error, body, pages.element);
+  return card(
+    "Hits",
+    h("small", "Oldest first"),
+    h("div.row", search, kind),
+    view.error,
+    body,
+    pages.element,
+  );
 }

@@ -22,7 +22,8 @@ export function learnersPanel() {
   function update({ info, progress }) {
     const learners = info.learners.map((learner, place) => ({ ...learner, colour: learnerColour(place) }));
     const recent = progress.curve.slice(-5).flatMap((point) => Object.entries(point.pulls));
-    const pulls = ({ name }) => recent.reduce((sum, [learner, picks]) => sum + (learner === name ? picks : 0), 0);
+    const pulls = ({ name }) =>
+      recent.reduce((sum, [learner, picks]) => sum + (learner === name ? picks : 0), 0);
     const [favourite] = learners.filter(pulls).sort((a, b) => pulls(b) - pulls(a));
     show(latest, favourite && ["Pulled most lately: ", swatch(favourite.colour), favourite.name]);
     show(figures, table(COLUMNS, learners), learners.filter((learner) => learner.error).map(failure));
