@@ -57,7 +57,7 @@ def skewed_interval(mean: float, variance: float, step: float, error_rate: float
     """An interval for an average of non-negative, heavy-tailed values, after Fay and Feuer (1997).
 
     A normal interval falls short whenever the sample missed the largest values, as most samples do. This
-    one is gamma-shaped, and allows for one more draw that adds `step`, the most that any draw added.
+    one is gamma-shaped, and allows for one more draw that adds `step`.
     """
 
     def quantile(centre: float, level: float) -> float:
@@ -75,4 +75,5 @@ def average(values: ArrayLike, counts: ArrayLike, error_rate: float = ERROR_RATE
     draws = counts.sum()
     mean = counts @ values / draws
     variance = counts @ (values - mean) ** 2 / draws**2
-    return skewed_interval(mean, variance, max(values.max(), 1) / draws, error_rate)
+    # Under a power law, the next record is typically about twice the last.
+    return skewed_interval(mean, variance, 2 * max(values.max(), 1) / draws, error_rate)

@@ -18,6 +18,7 @@ from estimation.thinning.model import Sample, visibility
 
 SHAPE_ERROR_RATE, MEAN_ERROR_RATE = 0.04, 0.01
 SOLVER_SECONDS = 1
+TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,10 @@ class Extent:
 def extent(sample: Sample, edges: Ints) -> Extent | None:
     """Bounds for the bins with these edges, or None if no distribution at all fits the counts."""
     starts = cell_starts(sample, 10, 3)
-    sizes = _support(starts, edges, sample.p)
+    sizes = _support(sample, starts, edges)
     chances, low, high = _ranges(sample, starts, sizes)
     counted = chances[: len(starts)].sum(axis=0)
-    if _violation(chances / counted, low, high) > 1e-6:
+    if _violation(chances / counted, low, high) > TOLERANCE:
         return None
     # The variables are theta over `sizes`, and the share of sets that are counted.
     polytope = _constraints(
@@ -60,8 +61,8 @@ def extent(sample: Sample, edges: Ints) -> Extent | None:
 
     bins = bin_of(sizes, edges)
     quantities = [visibility(sizes, sample.p), *(1.0 * (bins == place) for place in range(len(edges) - 1))]
-    highs = [0.0 - least(-values) for values in quantities]
-    visible, *shares = zip(map(least, quantities), highs, strict=True)
+    highs = [min(abs(least(-values)) * (1 + TOLERANCE), 1) for values in quantities]
+    visible, *shares = zip([least(values) * (1 - TOLERANCE) for values in quantities], highs, strict=True)
     return Extent(shares, _mean(sample, visible), visible)
 
 
@@ -78,12 +79,17 @@ def _mean(sample: Sample, visible: tuple[float, float]) -> tuple[float, float]:
     return max(low * shown.low / sample.p, 0 if sample.may_be_empty else 1), high * shown.high / sample.p
 
 
-def _support(starts: Ints, edges: Ints, p: float) -> Ints:
+def _support(sample: Sample, starts: Ints, edges: Ints) -> Ints:
     """Sizes that stand for all: close together wherever a cell's probability or the bin changes."""
-    borders = starts[starts > 0, None]
-    near = (borders + np.sqrt(borders * (1 - p)) * np.linspace(-3, 3, 9)) / p
+    p = sample.p
+    # On the scale of square roots, thinning blurs every size alike. More sets resolve a finer lattice.
+    blur, spacing = np.sqrt((1 - p) / p) / 2, np.clip(5 * sample.sets**-0.25, 0.05, 0.75)
+    borders = np.round(np.sqrt(starts[starts > 0, None] / p) / (spacing * blur))
+    near = ((borders + np.arange(-(4.5 // spacing), 4.5 // spacing + 1)) * spacing * blur) ** 2
     beyond = (starts[-1] + 10 * np.sqrt(starts[-1]) + 30) / p
-    sizes = np.r_[np.arange(41), ladder(beyond, 4), near.ravel(), edges, edges - 1, 2 * edges[-1]]
+    sizes = np.r_[
+        np.arange(41), ladder(beyond, 4), near.ravel(), starts / p - 1, edges, edges - 1, 2 * edges[-1]
+    ]
     return np.unique(sizes[sizes >= edges[0]].round().astype(np.int64))
 
 

@@ -180,6 +180,6 @@ def _notes(found: SetSizes) -> Iterator[str]:
     if not found.verdict.recoverable:
         yield str(found.verdict)
     if found.spikes:
-        yield f"Far more sets than their neighbours have size {', '.join(map(str, found.spikes))}."
+        yield f"The distribution has a spike at size {', '.join(map(str, found.spikes))}."
     if found.edges[0] == 0 and found.sample.p < 1:
         yield "A set that showed nothing may be truly empty, so the distribution starts at size 0."

@@ -27,6 +27,7 @@ SIZE_NAMES = (
     "k",
 )
 COUNT_NAMES = ("count", "counts", "frequency", "freq", "sets", "nodes", "n", "number")
+TOTAL_NAMES = {"total", "grand total", "sum"}
 SAMPLE_ROWS = 10_000
 GROUPED = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
 
@@ -52,11 +53,12 @@ def read_sizes(path: str | PathLike[str], kind: Kind | None = None, degree: Degr
             if (table.header[place] if table.header else any(cells[place] for _, cells in head))
         ]
         kind = kind or ("edges" if degree else _recognise(table, head, columns))
-        rows = chain(head, table)
+        rows: Iterable[Row] = chain(head, table)
         if kind == "edges":
             return _degrees(table, rows, _pair(table, columns, SOURCE_NAMES, TARGET_NAMES), degree or "in")
         if degree:
             raise InvalidInput("--degree goes with an edge list only")
+        rows = (row for row in rows if row[1][0].casefold() not in TOTAL_NAMES)
         if kind == "histogram":
             size, count = _pair(table, columns, SIZE_NAMES, COUNT_NAMES)
             counts: Counter[int] = Counter()

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, NotRequired, Self
 
-from pydantic import ConfigDict, Field, model_validator, with_config
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator, with_config
 from pydantic_core import core_schema
 from typing_extensions import TypedDict
 
@@ -10,6 +10,7 @@ from harvest.wire.answers import Answer
 from harvest.wire.base import INTEGER_AS_TEXT, MAX_ID_LENGTH, Flag, Model, one_of
 
 MAX_SIZES = 2_000_000
+MAX_COUNTS = 100_000
 MAX_DISTRIBUTION = 1_000_000
 MAX_VISITS = 200_000
 MAX_LABELS = 10_000
@@ -54,12 +55,22 @@ Sizes = Annotated[list[Whole], Field(max_length=MAX_SIZES, fail_fast=True)]
 Distribution = Annotated[list[Amount], Field(min_length=1, max_length=MAX_DISTRIBUTION, fail_fast=True)]
 
 
+def _not_too_many(counts: object) -> object:
+    # Pydantic checks a dictionary's length only after all of its items, which takes seconds.
+    if isinstance(counts, dict) and len(counts) > MAX_COUNTS:
+        raise ValueError(f"at most {MAX_COUNTS:,} distinct sizes")
+    return counts
+
+
+Counts = Annotated[dict[SizeKey, Whole], Field(max_length=MAX_COUNTS), BeforeValidator(_not_too_many)]
+
+
 class ThinnedSample(Model):
     """How many elements each set showed. Give either `counts` or `sizes`."""
 
     p: Rate
     """The probability with which each element was seen, independently of the others."""
-    counts: Annotated[dict[SizeKey, Whole], Field(max_length=MAX_DISTRIBUTION)] | None = None
+    counts: Counts | None = None
     """The number of sets that showed each size."""
     sizes: Sizes | None = None
     """The size that each set showed. If there are zeros, all sets are taken to be listed."""

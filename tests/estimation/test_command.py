@@ -24,7 +24,7 @@ def read(tmp_path, text, **options):
         "1\n1\n2\n1\n1\n1\n",
         "\ufeffFollowers\r\n1\r\n1\r\n\r\n2.0\r\n1\r\n1\r\n1",
         "1, 1, 2, 1, 1, 1\n",
-        "ann,1\nbob,1\ncy,2\ndi,1\ned,1\nflo,1\n",
+        "ann,1\nbob,1\ncy,2\ndi,1\ned,1\nflo,1\nTotal,7\n",
         "Degree;ID\n1;1\n1;2\n2;3\n1;4\n1;5\n1;6\n",
         ",size,count\n0,1,5\n1,2,1\n",
         "size,count\n1,5\n2,1\n",

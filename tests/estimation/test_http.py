@@ -93,6 +93,7 @@ def test_a_walk_without_in_links_rests_on_its_uniform_draws():
         ("set-sizes", {"p": 0.5, "counts": {}}, "no data"),
         ("set-sizes", {"p": 0.5}, "either counts or sizes"),
         ("set-sizes", {"p": 0.5, "sizes": [10**9]}, "past the limit"),
+        ("set-sizes", {"p": 0.5, "counts": dict.fromkeys(range(100_001), 1)}, "100,000 distinct"),
         ("cramer-rao", {"p": 0.5, "distribution": [1e308, 1e308], "observed_sets": 1}, "add up to 1"),
         ("plan", {"error": 0.1, "distribution": [0, 1], "sizes": [1]}, "must all occur"),
         ("walks", {"steps": [], "jump_weight": 1}, "no data"),
