@@ -11,7 +11,7 @@ from pydantic import ValidationError, create_model
 
 from harvest import bandits
 from harvest.errors import InvalidInput
-from harvest.learners import Estimator, Learner, forest, heuristics, linear
+from harvest.learners import Estimator, Learner, forest, heuristics, linear, regional
 from harvest.wire import Catalogue, Model, Part, Settings, Strategy, explain, validated
 
 Built = TypeVar("Built")
@@ -34,17 +34,38 @@ LEARNERS: dict[str, Callable[..., Learner]] = {
     "random_forest": forest.RandomForest,
     "listnet": linear.ListNet,
     "logistic": linear.Logistic,
+    "ewls": linear.Ewls,
+    "regional_ewls": regional.RegionalEwls,
+    "adaboost": forest.adaboost,
     "bfs": heuristics.BreadthFirst,
     "random": heuristics.Uniform,
 }
 
 PRESETS = {
-    "default": Strategy(
-        learners=["mod", "active_search", "svr", Part(name="random_forest", trees=30), "listnet", "logistic"],
-        warmup=5,
+    "default": Strategy.model_validate(
+        {
+            "learners": [
+                {"name": "mod", "hints": 4},
+                {"name": "active_search", "hints": 1},
+                "svr",
+                {"name": "random_forest", "trees": 20},
+                "listnet",
+                "logistic",
+            ]
+        }
     ),
-    "paper": Strategy(
-        learners=["mod", "active_search", "svr", "random_forest", "listnet"], warmup=20, features="paper"
+    "paper": Strategy.model_validate(
+        {
+            "learners": [
+                "mod",
+                "active_search",
+                {"name": "svr", "ridge": 1, "prior": 0, "foresight": 0},
+                {"name": "random_forest", "shortlist": 1000},
+                {"name": "listnet", "ridge": 1, "prior": 0, "foresight": 0},
+            ],
+            "warmup": 20,
+            "features": "paper",
+        }
     ),
 }
 

@@ -1,59 +1,93 @@
-"""An arm: a learner with its own ranking of the frontier."""
-
-from collections.abc import Callable, Iterator
+"""An arm: a learner with its own ranking of the frontier. It works only when it is pulled."""
 
 import numpy as np
 
 from harvest.arrays import Floats, Ints
-from harvest.engine.graph import Graph
+from harvest.engine.evidence import Evidence, Lesson
 from harvest.engine.ranking import Ranking
 from harvest.features import Feature
-from harvest.learners import Heuristic, Learner
+from harvest.learners import Learner
 
-BACKLOG = 16384
+MAX_BACKLOG = 16384
+LOOKS = (16, 128)
+"""How many more of the best-ranked nodes than are needed get fresh scores: first a few, then many."""
 
 
 class Arm:
-    def __init__(self, name, learner, graph, salt):
-        self.name, self.learner, self.graph = name, learner, graph
+    """While its learner is untrained or failing, an arm ranks as MOD does."""
+
+    def __init__(self, name: str, learner: Learner, evidence: Evidence, salt: int) -> None:
+        self.name, self.learner, self._evidence = name, learner, evidence
+        self.shortlist: int = getattr(learner, "shortlist", 0)
+        self.ready: bool = getattr(learner, "has_prior", False)
+        self.error: str | None = None
+        """A failure that is not yet in the log."""
+        self.lesson: Lesson | None = None
         self.ranking = Ranking(salt)
-        self.shortlist = getattr(learner, "shortlist", 0)
-        self.ready = isinstance(learner, Heuristic)
-        self.error = None
-        self.lesson = None
-        self.backlog = []
-        self.owed = 0
+        self._backlog: list[tuple[Ints, Floats]] = []
+        self._owed = 0
 
-    def note(self, vertices, features):
-        if self.shortlist:
-            return
-        self.backlog.append((vertices, features))
-        self.owed += len(vertices)
-        if self.owed > BACKLOG:
-            self.catch_up()
+    def note(self, vertices: Ints, features: Floats) -> None:
+        """Remember to rank these. All arms share the one copy of their features."""
+        if not self.shortlist:
+            self._backlog.append((vertices, features))
+            self._owed += len(vertices) + 16
+            if self._owed > MAX_BACKLOG:
+                self.catch_up()
 
-    def catch_up(self):
-        if self.lesson:
-            features, labels, seed = self.lesson
+    def forget(self) -> None:
+        """Drop the backlog, because every open vertex is about to be noted afresh."""
+        self._backlog, self._owed = [], 0
+
+    def catch_up(self) -> None:
+        if lesson := self.lesson:
             self.lesson = None
             try:
-                self.learner.fit(features, labels, np.random.default_rng(seed))
+                self.learner.fit(lesson.features, lesson.labels, np.random.default_rng(lesson.seed))
                 self.ready = True
             except Exception as error:
-                self.ready, self.error = False, repr(error)
-        for vertices, features in self.backlog:
-            self.rank(vertices, features)
-        self.backlog, self.owed = [], 0
+                self._fail(error)
+        if len(self._backlog) > 1:
+            vertices, features = zip(*self._backlog, strict=True)
+            self._backlog = [(np.concatenate(vertices), np.concatenate(features))]
+        if self._backlog:
+            self._rank(*self._backlog[0])
+        self.forget()
 
-    def rank(self, vertices, features):
-        scores = self.score(features)
-        self.ranking.put(vertices, scores, len(self.graph))
-        return scores
+    def best(self, count: int) -> tuple[Ints, Floats, Floats]:
+        """At least the `count` best open vertices, with fresh features and scores.
 
-    def score(self, features):
+        A ranked score goes stale as the graph changes two links away, so the best are scored again.
+        """
+        self.catch_up()
+        for extra in LOOKS:
+            vertices = self.ranking.take(count + extra, self._evidence.graph.open)
+            features = self._evidence.features(vertices)
+            scores = self._rank(vertices, features)
+            if scores.max() >= self.ranking.ceiling():
+                break
+        return vertices, features, scores
+
+    def score(self, features: Floats) -> Floats:
         if self.ready:
             try:
-                return np.ascontiguousarray(self.learner.score(features), np.float32)
+                scores = np.ascontiguousarray(self.learner.score(features), np.float32)
+                if scores.shape != (len(features),) or not np.isfinite(scores).all():
+                    raise ValueError("score must return one finite number for each row")
+                return scores
             except Exception as error:
-                self.ready, self.error = False, repr(error)
-        return features[:, Feature.TARGETS] - np.float32(2**20)
+                self._fail(error)
+        # Shifted down, so that these never hide a node that the learner has scored.
+        return features[:, Feature.TARGETS] - np.float32(100)
+
+    @property
+    def nbytes(self) -> int:
+        return self.ranking.nbytes + 64 * self._owed
+
+    def _rank(self, vertices: Ints, features: Floats) -> Floats:
+        scores = self.score(features)
+        self.ranking.put(vertices, scores, len(self._evidence.graph))
+        return scores
+
+    def _fail(self, error: Exception) -> None:
+        self.ready, self.error = False, f"{type(error).__name__}: {error}"[:500]

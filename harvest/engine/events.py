@@ -24,6 +24,8 @@ class Choice(Model):
     learner: str
     score: float | None = None
     via: str | None = None
+    forecast: float | None = None
+    """How likely the node then seemed to be a target. Later features measure their surprise against it."""
     pull: Pull | None = None
 
 

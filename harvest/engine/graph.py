@@ -59,7 +59,9 @@ class Graph:
 
     def link(self, vertex: int, neighbors: Ints, direction: int) -> None:
         """Add links. Self-loops and links that are already there are passed over."""
-        self.arcs.reserve(neighbors, 1, vertex, len(neighbors))
+        rows, sizes = np.empty(len(neighbors) + 1, np.int32), np.ones(len(neighbors) + 1, np.int32)
+        rows[:-1], rows[-1], sizes[-1] = neighbors, vertex, len(neighbors)
+        self.arcs.reserve(rows, sizes)
         direction = direction if self.directed else BOTH
         _link(self.arcs.spans, self.arcs.items, self.marks, vertex, neighbors, direction)
 

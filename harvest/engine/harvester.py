@@ -1,153 +1,200 @@
 """The harvesting policy: a bandit chooses a learner, and the learner a node."""
 
-from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from harvest import strategies
-from harvest.arrays import grown
+from harvest.arrays import Floats, Ints
 from harvest.engine.arms import Arm
-from harvest.engine.events import Choice
-from harvest.engine.graph import TARGET
+from harvest.engine.events import Choice, Pull
+from harvest.engine.evidence import Evidence
 from harvest.engine.policy import Policy
-from harvest.engine.structure import PAPER_WIDTH, TRAIT0, WIDTH, Structure
-from harvest.features import TRAITS
-from harvest.learners import Heuristic
+from harvest.engine.state import State
+from harvest.features import Feature
+from harvest.learners import Learner
+from harvest.learners.heuristics import Mod
 from harvest.learners.linear import Logistic
-from harvest.wire import Candidate
+from harvest.wire import Candidate, Observation, Status, Strategy
+
+GROWTH, LONGEST_GAP = 0.05, 250
+"""Learners are refitted when their examples have grown by this share, or by this many."""
+RESCORED = 8192
+"""The most nodes to score again after a refit. A larger frontier is swept a stretch at a time."""
+
+
+class Nominee(NamedTuple):
+    vertex: int
+    score: float
+    features: Floats
 
 
 class Harvester(Policy):
-    def __init__(self, state, own):
-        self.state, self.graph = state, state.graph
-        self.strategy = s = state.settings.strategy
-        self.seed = state.settings.random_seed
-        self.bandit = strategies.build_bandit(s)
-        salt = int(np.random.default_rng(self.seed).integers(2**31))
-        self.arms = [
-            Arm(n, strategies.build_learner(l, own), self.graph, salt)
-            for n, l in zip(strategies.arm_names(s), s.learners)
-        ]
-        self.scout = next((a for a in self.arms if isinstance(a.learner, Logistic)), None)
-        self.all = list(self.arms)
-        if self.scout is None and any(a.shortlist for a in self.arms):
-            self.scout = Arm("logistic", Logistic(), self.graph, salt)
-            self.all.append(self.scout)
-        self.scout = self.scout or self.arms[0]
-        self.structure = Structure(self.graph)
-        self.width = int(PAPER_WIDTH if s.features == "paper" else WIDTH)
-        self.rows = np.zeros((16, self.width), np.float32)
-        self.vertices = np.zeros(16, np.int32)
-        self.n = self.due = self.turn = 0
-        self.frozen = {}
-        self.dirty = []
-        self.traits = {}
-        self.seen = Counter()
+    def __init__(self, state: State, own_learners: Mapping[str, Learner]) -> None:
+        strategy, self._seed = state.settings.strategy, state.settings.random_seed or 0
+        assert isinstance(strategy, Strategy)
+        self.graph, self._warmup = state.graph, strategy.warmup
+        self.evidence = Evidence(state, paper=strategy.features == "paper")
+        self.bandit = strategies.build_bandit(strategy)
+        salt = int(np.random.default_rng(self._seed).integers(2**31))
 
-    def features(self, vertices):
-        return self.structure.features(vertices, self.width)
+        def arm(name: str, learner: Learner) -> Arm:
+            return Arm(name, learner, self.evidence, salt)
 
-    def status(self):
+        learners = [strategies.build_learner(learner, own_learners) for learner in strategy.learners]
+        self.arms = list(map(arm, strategies.arm_names(strategy), learners))
+        # The scout forecasts every pick and draws up the shortlists, whether or not it is an arm.
+        self._forecaster = next((each for each in learners if isinstance(each, Logistic)), Logistic())
+        scouts = [each for each in self.arms if each.learner is self._forecaster]
+        self._scout = scouts[0] if scouts else arm("logistic", self._forecaster)
+        self._starter = arm("mod", Mod())
+        self._ranked = list(dict.fromkeys([*self.arms, self._scout, *[self._starter] * bool(self._warmup)]))
+        self._lead = self.arms[0] if len(self.arms) == 1 and not self.arms[0].shortlist else self._scout
+        """Its ranking is always up to date, and orders the frontier for readers."""
+        self._turn = self._refit_at = self._swept = 0
+        self._stale: list[Ints] = []
+
+    def status(self) -> Status:
         return "ready" if self.graph.open_count else "exhausted"
 
-    def candidates(self, start, stop):
-        vs = np.flatnonzero(self.graph.open)
-        vs = vs[np.argsort(-self.scout.ranking.scores[vs], kind="stable")[start:stop]].astype(np.int32)
-        return [
-            Candidate(
-                node=self.graph.ids[v],
-                learner=self.scout.name,
-                score=float(self.scout.ranking.scores[v]),
-                via=self.graph.via(v),
-                target_neighbors=int(x[1]),
-                other_neighbors=int(x[2] - x[1]),
-                hints=[],
-            )
-            for v, x in zip(vs.tolist(), self.features(vs))
-        ]
-
-    def choose(self, count, rng):
-        choices = []
-        while len(choices) < count and self.graph.open_count:
-            pull = self.bandit.pull(self.turn + len(choices), rng)
-            arm = self.arms[pull.arm]
-            arm.catch_up()
-            source = self.scout if arm.shortlist else arm
-            vs = source.ranking.take(arm.shortlist or 16, self.graph.open)
-            x = self.features(vs)
-            scores = source.rank(vs, x)
-            if arm.shortlist:
-                scores = arm.score(x)
-            best = scores.argmax()
-            v = int(vs[best])
-            self.graph.set_open(v, False)
-            choices.append(
-                Choice(
-                    node=self.graph.ids[v],
-                    learner=arm.name if arm.ready else "mod",
-                    score=float(scores[best]),
-                    via=self.graph.via(v),
-                    pull=pull if arm.ready else None,
-                )
-            )
+    def choose(self, count: int, rng: np.random.Generator) -> list[Choice]:
+        nominations = {arm: self._nominate(arm, count) for arm in self._ranked}
+        choices, rows = [], []
+        for turn in range(self._turn, self._turn + min(count, self.graph.open_count)):
+            pull = self.bandit.pull(turn, rng) if turn >= self._warmup else None
+            arm = self.arms[pull.arm] if pull else self._starter
+            vertex, score, features = next(nominations[arm])
+            if pull and self.bandit.hears_all:
+                pull = _with_advice(pull, [next(nominations[each]).vertex for each in self.arms])
+            self.graph.set_open(vertex, False)
+            choice = Choice(node=self.graph.ids[vertex], learner="mod", via=self.graph.via(vertex))
+            if arm.ready:
+                choice.learner, choice.score, choice.pull = arm.name, score, pull
+            else:
+                choice.score = float(features[Feature.TARGETS])
+            choices.append(choice)
+            rows.append(features)
+        if choices:
+            for choice, forecast in zip(
+                choices, self._forecaster.forecast(np.array(rows)).tolist(), strict=True
+            ):
+                choice.forecast = round(min(max(forecast, 0.001), 0.999), 3)
         return choices
 
-    def picked(self, choice):
-        self.turn += 1
-        v = self.graph.index[choice.node]
-        if len(self.graph.arcs[v]):
-            self.frozen[choice.node] = self.features(np.array([v], np.int32))[0]
+    def candidates(self, start: int, stop: int) -> list[Candidate]:
+        vertices = np.flatnonzero(self.graph.open).astype(np.int32)
+        ranks = -self._lead.ranking.scores[vertices]
+        if stop < len(vertices):
+            near = ranks <= np.partition(ranks, stop)[stop]
+            vertices, ranks = vertices[near], ranks[near]
+        vertices = vertices[np.argsort(ranks, kind="stable")[start:stop]]
+        features = self.evidence.features(vertices)
+        verdicts = {"mod": features[:, Feature.TARGETS]} if not self._lead.ready else {}
+        for arm in sorted(self.arms, key=lambda arm: arm is not self._lead):
+            with suppress(Exception):  # A learner's failure is the next pick's to find and to log.
+                if (
+                    arm.ready
+                    and np.isfinite(scores := np.reshape(arm.learner.score(features), len(features))).all()
+                ):
+                    verdicts[arm.name] = scores
+        verdicts = verdicts or {"mod": features[:, Feature.TARGETS]}
+        names = list(verdicts)
+        no_better = [np.searchsorted(np.sort(scores), scores) for scores in verdicts.values()]
+        keenest = np.argmax(no_better, axis=0)
+        counts = np.expm1(features[:, [Feature.TARGETS, Feature.OTHERS]]).round()
+        return [
+            Candidate(
+                node=self.graph.ids[vertex],
+                learner=names[keenest[place]],
+                score=verdicts[names[keenest[place]]][place],
+                via=self.graph.via(vertex),
+                target_neighbors=int(counts[place, 0]),
+                other_neighbors=int(counts[place, 1]),
+                hints=self.evidence.hints.evidence(vertex),
+            )
+            for place, vertex in enumerate(vertices.tolist())
+        ]
 
-    def reopened(self, vertex):
-        self.dirty.append(np.array([vertex], np.int32))
+    def picked(self, choice: Choice) -> None:
+        self._turn += choice.score is not None
+        self.evidence.freeze(choice.node)
 
-    def retract(self, vertex):
-        if self.graph.labels[vertex]:
-            self.structure.tally(vertex, -1)
+    def reopened(self, vertex: int) -> None:
+        self._stale.append(np.array([vertex], np.int32))
 
-    def relabelled(self, vertex):
-        self.structure.tally(vertex, 1)
-        self.due = 0
-        self.dirty.append(self.graph.neighbors(vertex))
+    def retract(self, vertex: int) -> None:
+        self.evidence.retract(vertex)
 
-    def observed(self, vertex, observation, choice):
-        row = self.frozen.pop(observation.node, None)
-        if observation.outcome != "ok":
-            return
-        self.structure.tally(vertex, 1)
-        for k, val in (observation.attributes or {}).items():
-            for tag in val if isinstance(val, list) else [val]:
-                key = (k, tag)
-                self.seen[key] += 1
-                if key not in self.traits and self.seen[key] >= 3 and len(self.traits) < TRAITS:
-                    self.traits[key] = len(self.traits)
-                if key in self.traits:
-                    self.structure.profiles[self.structure.rows[vertex], TRAIT0 + self.traits[key]] = 1
-        self.dirty.append(self.graph.neighbors(vertex))
-        if choice and choice.pull:
+    def observed(self, vertex: int, observation: Observation, choice: Choice | None) -> None:
+        self.evidence.add(vertex, observation, choice)
+        self._stale.append(self.graph.neighbors(vertex))
+        if choice and choice.pull and observation.target is not None:
             self.bandit.reward(choice.pull, observation.target)
-        if row is not None:
-            self.rows, self.vertices = grown(self.rows, self.n + 1), grown(self.vertices, self.n + 1)
-            self.rows[self.n], self.vertices[self.n] = row, vertex
-            self.n += 1
 
-    def digest(self):
-        if self.n >= max(self.due, self.strategy.warmup):
-            self.due = self.n + min(200, max(2, int(self.n * 0.04)))
-            lo = max(0, self.n - 4000)
-            y = (self.graph.labels[self.vertices[lo : self.n]] == TARGET).astype(np.float32)
-            if 0 < y.sum() < len(y):
-                for arm in self.all:
-                    arm.lesson = (self.rows[lo : self.n], y, (self.seed, self.n))
-                if self.graph.open_count < 20000:
-                    self.dirty = [np.flatnonzero(self.graph.open).astype(np.int32)]
-                    for arm in self.all:
-                        arm.backlog, arm.owed = [], 0
-        if self.dirty:
-            vs = np.unique(np.concatenate(self.dirty)) if len(self.dirty) > 1 else self.dirty[0]
-            vs = vs[self.graph.open[vs]]
-            self.dirty = []
-            x = self.features(vs)
-            for arm in self.all:
-                arm.note(vs, x)
-            self.scout.catch_up()
+    def relabelled(self, vertex: int) -> None:
+        self.evidence.structure.enter(vertex, None, ())
+        self._stale.append(self.graph.neighbors(vertex))
+        self._refit_at = 0
+
+    def digest(self) -> None:
+        if self._turn >= self._warmup and self._starter in self._ranked:
+            self._ranked.remove(self._starter)
+        if self.evidence.examples >= self._refit_at:
+            self._refit()
+        if not self._stale:
+            return
+        stale = self._stale[0] if len(self._stale) == 1 else np.unique(np.concatenate(self._stale))
+        stale, self._stale = stale[self.graph.open[stale]], []
+        for start in range(0, len(stale), RESCORED):
+            vertices = stale[start : start + RESCORED]
+            features = self.evidence.features(vertices)
+            for arm in self._ranked:
+                arm.note(vertices, features)
+        self._lead.catch_up()
+
+    def failures(self) -> dict[str, str]:
+        errors = {arm.name: arm.error for arm in self.arms if arm.error}
+        for arm in self.arms:
+            arm.error = None
+        return errors
+
+    @property
+    def nbytes(self) -> int:
+        return self.evidence.nbytes + sum(arm.nbytes for arm in self._ranked)
+
+    def _nominate(self, arm: Arm, count: int) -> Iterator[Nominee]:
+        """The arm's favourite open node, again and again. One scoring serves a whole batch."""
+        while True:
+            if arm.shortlist:
+                arm.catch_up()
+                vertices, features, _ = self._scout.best(max(arm.shortlist, count))
+                scores = arm.score(features)
+            else:
+                vertices, features, scores = arm.best(count)
+            for place in np.argsort(-scores, kind="stable")[:count].tolist():
+                while self.graph.open[vertices[place]]:
+                    yield Nominee(int(vertices[place]), float(scores[place]), features[place])
+
+    def _refit(self) -> None:
+        examples, graph = self.evidence.examples, self.graph
+        self._refit_at = examples + min(LONGEST_GAP, max(2, int(GROWTH * examples)))
+        lesson = self.evidence.study(np.random.default_rng((self._seed, examples, 1)))
+        for arm in self._ranked:
+            arm.lesson = lesson
+        if graph.open_count <= RESCORED:
+            self._stale = [np.flatnonzero(graph.open).astype(np.int32)]
+            for arm in self._ranked:
+                arm.forget()
+        else:
+            stretch = (self._swept + np.arange(RESCORED // 2, dtype=np.int32)) % len(graph)
+            self._swept = int(stretch[-1]) + 1
+            self._stale += [stretch, self._scout.ranking.take(RESCORED // 2, graph.open)]
+
+
+def _with_advice(pull: Pull, nominees: list[int]) -> Pull:
+    """Arms that name the same node pool their chances, and will share its reward."""
+    same = np.equal.outer(nominees, nominees)
+    chances = same @ np.array(pull.chances)
+    return Pull(arm=pull.arm, chances=chances.tolist(), backers=np.flatnonzero(same[pull.arm]).tolist())

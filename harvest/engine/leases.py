@@ -35,7 +35,7 @@ class Leases:
         self.live = Deadlines()
         self.waiting = Deadlines()
         self.offers: dict[str, Choice] = {}
-        """Each node's latest pick, until its fetch is paid for. It outlives the lease: reports can be late."""
+        """Each node's latest pick, until it is paid for. It outlives the lease: reports can be late."""
         self.retried: set[str] = set()
         """The offers that were answered with `retry`."""
         self.failures: Counter[str] = Counter()

@@ -19,9 +19,9 @@ class Lists:
         start, length, _ = self.spans[row].tolist()
         return self.items[start : start + length]
 
-    def reserve(self, rows: Ints, each: int, row: int = 0, more: int = 0) -> None:
-        """Make sure that `push` can add `each` items to all of `rows`, and `more` to `row`."""
-        self.items = grown(self.items, _needed(self.spans, self.items, rows, each, row, more))
+    def reserve(self, rows: Ints, sizes: Ints) -> None:
+        """Make sure that `push` can add so many items to each of these rows."""
+        self.items = grown(self.items, _needed(self.spans, self.items, rows, sizes))
 
     @property
     def nbytes(self) -> int:
@@ -29,11 +29,11 @@ class Lists:
 
 
 @kernel
-def _needed(spans: Ints, items: Ints, rows: Ints, each: int, row: int, more: int) -> int:
-    needed: int = items[0] + 4 * (spans[row, LENGTH] + more)
-    for other in rows:
-        if spans[other, LENGTH] + each > spans[other, ROOM]:
-            needed += 4 * (spans[other, LENGTH] + each)
+def _needed(spans: Ints, items: Ints, rows: Ints, sizes: Ints) -> int:
+    needed: int = items[0]
+    for i, row in enumerate(rows):
+        if spans[row, LENGTH] + sizes[i] > spans[row, ROOM]:
+            needed += 4 * (spans[row, LENGTH] + sizes[i])
     return needed
 
 

@@ -17,7 +17,7 @@ class Policy(ABC):
 
     @abstractmethod
     def status(self) -> Status:
-        """`ready` if `choose` would find a node. The session turns `exhausted` into `wait` where it applies."""
+        """`ready` if `choose` would find a node. While leases are out, `exhausted` is shown as `wait`."""
 
     @abstractmethod
     def candidates(self, start: int, stop: int) -> list[Candidate]:
@@ -37,6 +37,9 @@ class Policy(ABC):
 
     def relabelled(self, vertex: int) -> None:
         """A label was corrected."""
+
+    def advance(self) -> None:
+        """An event, or one report within it, has been applied in full."""
 
     def digest(self) -> None:
         """A call, or a replay, is over: bring any caches up to date."""

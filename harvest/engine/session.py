@@ -150,7 +150,6 @@ class Session:
                 news.append(observation)
             results.append(wire.Result(node=observation.node, status=status))
         if news:
-            self.state.updated_at = now
             self._log(events.Observed(type="observed", at=now, observations=news))
             self.state.policy.digest()
         return wire.Receipt(results=results, next=self.next(report.next) if report.next else None)

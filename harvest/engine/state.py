@@ -38,6 +38,7 @@ class State:
         self.imported = self.gone = self._record_bytes = 0
         self.policy = policy(self)
         self._seed(created.settings.seeds, created.settings.random_nodes)
+        self.policy.advance()
 
     def apply(self, event: events.Event) -> None:
         self.updated_at = event.at
@@ -80,6 +81,7 @@ class State:
                 self.settings = self.settings.model_copy(update=changes)
             case events.Created():
                 raise ValueError("a log has one creation event, its first")
+        self.policy.advance()
 
     def record(self, node: str) -> Record | None:
         """What is on record under this id, or under the one that it was merged into."""
@@ -96,11 +98,23 @@ class State:
 
     def observe(self, observation: Observation, now: float) -> ResultStatus:
         """Take in a report that is news."""
+        status: ResultStatus = "recorded"
         if observation.outcome == "retry":
             self.leases.retry(observation.node, now, observation.retry_after)
             self._review(observation.node)
-            return "recorded"
+        else:
+            status = self._settle(observation, now)
+        self.updated_at = now
+        self.policy.advance()
+        return status
 
+    @property
+    def nbytes(self) -> int:
+        entries = len(self.queries) + len(self.records) + len(self.leases.offers)
+        listed = len(self.queue) + len(self.sample) + len(self.excluded)
+        return self.graph.nbytes + self.policy.nbytes + self._record_bytes + 600 * entries + 100 * listed
+
+    def _settle(self, observation: Observation, now: float) -> ResultStatus:
         choice = self.leases.settle(observation.node)
         if choice:
             self.queries.append(Query(choice, observation.target, now))
@@ -125,12 +139,6 @@ class State:
         if first.target != observation.target:
             return "conflict"
         return "recorded" if choice else "imported"
-
-    @property
-    def nbytes(self) -> int:
-        entries = len(self.queries) + len(self.records) + len(self.leases.offers)
-        listed = len(self.queue) + len(self.sample) + len(self.excluded)
-        return self.graph.nbytes + self.policy.nbytes + self._record_bytes + 600 * entries + 100 * listed
 
     def _seed(self, seeds: list[str], random_nodes: list[str]) -> None:
         self.graph.add(seeds + random_nodes)

@@ -1,175 +1,213 @@
-"""Features from the links around a node, kept up to date one fetch at a time."""
+"""Features from the links around a node, kept up to date one fetch at a time.
+
+Each fetched node has a profile: a row, in the features' own columns, of what it says about its neighbours.
+A frontier node's features are the sum of its neighbours' profiles, rescaled. So a fetch changes only the
+profiles next to it, and a hub's thousands of neighbours need no visit when its profile changes.
+"""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from harvest.arrays import Floats, Ints, grown, kernel
-from harvest.engine.graph import TARGET, Graph
+from harvest.engine.graph import IN, OTHER, OUT, TARGET, Graph
 from harvest.engine.lists import LENGTH, members
-from harvest.features import TRAITS, Feature
+from harvest.features import TRAITS, WIDTH
+from harvest.features import Feature as F
 
-PAPER_WIDTH = Feature.FIRST_TRAIT + TRAITS
-WIDTH = PAPER_WIDTH + 24
-PRIOR, PULL, TOLERANCE = 0.1, 0.05, 0.005
-TT, TO, OO, SUM = range(4)
-T, O, VALUE, TIME, TRAIT0 = range(5)
-BASE = int(PAPER_WIDTH)
+# The columns of `sums`, for every vertex: triangles by their number of targets, and the soft labels around it.
+SOFT_SUM = 3
+# The columns of `counts`, for each fetched vertex.
+HITS, MISSES, RESIDUAL, VARIANCE, FORECAST = range(5)
+
+PRIOR, PULL = 0.1, 0.05  # A frontier node's soft label is pulled this hard toward this value.
+TOLERANCE = 0.005  # A smaller change of a soft label is not passed on.
+SMALL_DEGREE = 100  # A larger node's soft label is recomputed only now and then, which bounds a fetch's cost.
+SHRINKAGE = 1.5  # The precision of the prior on a node's surprise.
 
 
 class Structure:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.tallies = np.zeros((16, 4), np.float32)
-        self.rows = np.zeros(16, np.int32)
-        self.profiles = np.zeros((16, TRAIT0 + TRAITS), np.float32)
-        self.count = 0
+        self.fetched = 0
+        self._rows: Ints = np.zeros(16, np.int32)
+        """Each fetched vertex's row in `_profiles` and `_counts`, from 1, in the order of fetching."""
+        self._sums: Floats = np.zeros((16, 4), np.float32)
+        self._profiles: Floats = np.zeros((16, WIDTH), np.float32)
+        self._counts: Floats = np.zeros((16, 5), np.float32)
 
-    def tally(self, vertex, sign):
-        g = self.graph
-        if len(g) > len(self.rows):
-            self.tallies, self.rows = grown(self.tallies, len(g)), grown(self.rows, len(g))
-        if not self.rows[vertex]:
-            self.count += 1
-            self.rows[vertex] = self.count
-            self.profiles = grown(self.profiles, self.count + 1)
-            self.profiles[self.count, TIME] = self.count
-        _tally(
-            g.arcs.spans,
-            g.arcs.items,
-            g.labels,
-            g.marks,
-            self.tallies,
-            self.rows,
-            self.profiles,
-            vertex,
-            sign,
-        )
+    def enter(self, vertex: int, forecast: float | None, traits: Iterable[int]) -> None:
+        """Count in a vertex that has its label and links. It may have been counted, and retracted, before."""
+        arrays = self._arrays()
+        if not self._rows[vertex]:
+            self._rows[vertex] = self.fetched = self.fetched + 1
+            if self.fetched == len(self._counts):
+                self._profiles = grown(self._profiles, self.fetched + 1)
+                self._counts = grown(self._counts, self.fetched + 1)
+                arrays = self._arrays()
+            self._counts[self.fetched, FORECAST] = forecast or 0
+            for trait in traits:
+                self._profiles[self.fetched, F.FIRST_TRAIT + trait] = 1
+        _tally(*arrays, self._counts, self.graph.marks, vertex, 1)
 
-    def features(self, vertices, width):
-        g = self.graph
-        if len(g) > len(self.rows):
-            self.tallies, self.rows = grown(self.tallies, len(g)), grown(self.rows, len(g))
-        return _features(
-            g.arcs.spans,
-            g.arcs.items,
-            g.labels,
-            self.tallies,
-            self.rows,
-            self.profiles,
-            self.count,
-            vertices,
-            width,
-        )
+    def retract(self, vertex: int) -> None:
+        _tally(*self._arrays(), self._counts, self.graph.marks, vertex, -1)
+
+    def features(self, vertices: Ints, budget_left: float) -> Floats:
+        return _features(*self._arrays(), self.fetched, self.graph.directed, budget_left, vertices)
+
+    @property
+    def nbytes(self) -> int:
+        return self._rows.nbytes + self._sums.nbytes + self._profiles.nbytes + self._counts.nbytes
+
+    def _arrays(self) -> tuple[Ints, Ints, Ints, Ints, Floats, Floats]:
+        graph = self.graph
+        if len(graph.labels) > len(self._rows):
+            self._rows, self._sums = (
+                grown(self._rows, len(graph.labels)),
+                grown(self._sums, len(graph.labels)),
+            )
+        return graph.arcs.spans, graph.arcs.items, graph.labels, self._rows, self._sums, self._profiles
 
 
 @kernel
-def _tally(spans, items, labels, marks, tallies, rows, profiles, vertex, sign):
-    arcs = members(spans, items, vertex)
-    own = profiles[rows[vertex]]
-    column = T if labels[vertex] == TARGET else O
-    own[T] = own[O] = 0
+def _tally(
+    spans: Ints, items: Ints, labels: Ints, rows: Ints, sums: Floats, profiles: Floats, counts: Floats,
+    marks: Ints, vertex: int, sign: int,
+) -> None:  # fmt: skip
+    """Add a fetched vertex to the counts around it, or with `sign` -1 take it out again."""
+    arcs, row, hit = members(spans, items, vertex), rows[vertex], labels[vertex] == TARGET
+    counts[row, :FORECAST] = 0
+    region = row
+    for arc in arcs[::-1]:
+        if labels[arc >> 2]:
+            other = rows[arc >> 2]
+            marks[arc >> 2] = labels[arc >> 2]
+            _count(counts, other, row, hit, sign)
+            _count(counts, row, other, labels[arc >> 2] == TARGET, np.int64(1))
+            region = int(profiles[other, F.REGION])
+    profiles[row, F.REGION] = profiles[row, F.REGION] or region
     for arc in arcs:
-        v = arc >> 2
-        if labels[v]:
-            marks[v] = labels[v]
-            profiles[rows[v], column] += sign
-            own[T if labels[v] == TARGET else O] += 1
-    for arc in arcs:
-        v = arc >> 2
-        if not labels[v]:
-            for far in members(spans, items, v):
+        if not labels[arc >> 2]:
+            for far in members(spans, items, arc >> 2):
                 if marks[far >> 2]:
-                    tallies[v, 4 - marks[far >> 2] - labels[vertex]] += sign
-    for arc in arcs:
-        marks[arc >> 2] = 0
+                    sums[arc >> 2, hit + marks[far >> 2] - OTHER] += sign
     if sign < 0:
-        _spread(spans, items, tallies, vertex, -own[VALUE])
-        own[VALUE] = 0
-        return
-    for _ in range(3):
-        _relax(spans, items, labels, tallies, rows, profiles, vertex)
+        _spread(spans, items, rows, sums, profiles, vertex, 0.0)
+    else:
+        for _ in range(3):
+            _relax(spans, items, labels, rows, sums, profiles, vertex)
+        _profile(profiles[row], counts[row], hit, spans[vertex, LENGTH])
     for arc in arcs:
-        v = arc >> 2
-        if labels[v] and spans[v, LENGTH] < 100:
-            _relax(spans, items, labels, tallies, rows, profiles, v)
+        neighbor = arc >> 2
+        if sign > 0 and marks[neighbor]:
+            other, degree = rows[neighbor], spans[neighbor, LENGTH]
+            if int(counts[other, HITS] + counts[other, MISSES]) % (1 + degree // SMALL_DEGREE) == 0:
+                _relax(spans, items, labels, rows, sums, profiles, neighbor)
+            _profile(profiles[other], counts[other], labels[neighbor] == TARGET, degree)
+        marks[neighbor] = 0
 
 
 @kernel
-def _spread(spans, items, tallies, vertex, change):
-    for arc in members(spans, items, vertex):
-        tallies[arc >> 2, SUM] += change
+def _count(counts: Floats, row: int, neighbor: int, hit: bool, sign: int) -> None:
+    counts[row, HITS if hit else MISSES] += sign
+    forecast = counts[neighbor, FORECAST]
+    if forecast and neighbor > row:  # Only a later fetch was forecast with this node's help.
+        counts[row, RESIDUAL] += sign * (hit - forecast)
+        counts[row, VARIANCE] += sign * forecast * (1 - forecast)
 
 
 @kernel
-def _relax(spans, items, labels, tallies, rows, profiles, vertex):
+def _relax(
+    spans: Ints, items: Ints, labels: Ints, rows: Ints, sums: Floats, profiles: Floats, vertex: int
+) -> None:
+    """One step of active search's propagation: half the node's label, and half its neighbours' mean."""
     total = 0.0
     for arc in members(spans, items, vertex):
-        v = arc >> 2
-        total += (
-            profiles[rows[v], VALUE]
-            if labels[v]
-            else (tallies[v, SUM] + PULL * PRIOR) / (spans[v, LENGTH] + PULL)
-        )
-    value = 0.5 * (labels[vertex] == TARGET) + 0.5 * total / max(1, spans[vertex, LENGTH])
-    change = value - profiles[rows[vertex], VALUE]
-    if abs(change) > TOLERANCE:
-        profiles[rows[vertex], VALUE] = value
-        _spread(spans, items, tallies, vertex, change)
+        if labels[arc >> 2]:
+            total += profiles[rows[arc >> 2], F.SOFT_LABEL]
+        else:
+            total += (sums[arc >> 2, SOFT_SUM] + PULL * PRIOR) / (spans[arc >> 2, LENGTH] + PULL)
+    value = ((labels[vertex] == TARGET) + total / max(1, spans[vertex, LENGTH])) / 2
+    if abs(value - profiles[rows[vertex], F.SOFT_LABEL]) > TOLERANCE:
+        _spread(spans, items, rows, sums, profiles, vertex, value)
 
 
 @kernel
-def _features(spans, items, labels, tallies, rows, profiles, now, vertices, width):
-    out = np.zeros((len(vertices), WIDTH), np.float32)
-    for r, v in enumerate(vertices):
-        x = out[r]
-        d = t = sur = two = val = 0.0
-        last = 0.0
-        lo, hi = 1.0, 0.0
-        for arc in members(spans, items, v):
-            u = arc >> 2
-            if not labels[u]:
-                continue
-            p = profiles[rows[u]]
-            y = 1 if labels[u] == TARGET else 0
-            deg = spans[u, LENGTH]
-            d += 1
-            t += y
-            sur += p[T] > p[O]
-            two += p[T] / deg
-            val += p[VALUE]
-            last = max(last, p[TIME])
-            for k in range(TRAITS):
-                x[Feature.FIRST_TRAIT.value + k] += p[TRAIT0 + k]
-            share = (p[T] + 0.5 + 0.5 * y) / (p[T] + p[O] + 2)
-            lo, hi = min(lo, share), max(hi, share)
-            x[BASE + y] += 1 / deg
-            x[BASE + 2 + y] += 1 / math.sqrt(deg)
-            x[BASE + 4] += share
-            x[BASE + 5] += math.log(deg)
-            x[BASE + 6] += (p[T] + p[O]) / deg
-        n = max(d, 1.0)
-        tri = tallies[v, TT] + tallies[v, TO] + tallies[v, OO]
-        x[0] = -v
-        x[1] = t
-        x[2] = d
-        x[3] = t / n
-        x[4] = tri
-        x[5] = tallies[v, TT]
-        x[6] = tallies[v, TT] / max(tri, 1)
-        x[7] = tallies[v, OO]
-        x[8] = tallies[v, OO] / max(tri, 1)
-        x[9] = sur
-        x[10] = sur / n
-        x[11] = two / n
-        x[12] = (val + PULL * PRIOR) / (d + PULL)
-        for k in range(TRAITS):
-            x[Feature.FIRST_TRAIT.value + k] /= n
-        for k in range(4, 7):
-            x[BASE + k] /= n
-        x[BASE + 7] = lo
-        x[BASE + 8] = hi
-        x[BASE + 9] = math.log1p(now - last)
-        x[BASE + 10] = math.log1p(t)
-        x[BASE + 11] = math.log1p(d - t)
-    return out[:, :width].copy()
+def _spread(
+    spans: Ints, items: Ints, rows: Ints, sums: Floats, profiles: Floats, vertex: int, value: float
+) -> None:
+    change = value - profiles[rows[vertex], F.SOFT_LABEL]
+    profiles[rows[vertex], F.SOFT_LABEL] = value
+    for arc in members(spans, items, vertex):
+        sums[arc >> 2, SOFT_SUM] += change
+
+
+@kernel
+def _profile(profile: Floats, counts: Floats, hit: bool, degree: int) -> None:
+    degree, seen = max(1, degree), counts[HITS] + counts[MISSES]
+    profile[F.TARGETS], profile[F.OTHERS] = hit, 1 - hit
+    profile[F.SURROUNDED] = counts[HITS] > counts[MISSES]
+    profile[F.TWO_STEPS] = counts[HITS] / degree
+    profile[F.TARGETS_BY_DEGREE] = 4 * hit / degree
+    profile[F.OTHERS_BY_DEGREE] = 4 * (1 - hit) / degree
+    profile[F.TARGETS_BY_ROOT_DEGREE] = hit / math.sqrt(degree)
+    profile[F.OTHERS_BY_ROOT_DEGREE] = (1 - hit) / math.sqrt(degree)
+    profile[F.NEIGHBOR_DEGREE] = math.log(degree)
+    profile[F.EXPLORED] = seen / degree
+    profile[F.MEAN_PURITY] = (counts[HITS] + 0.5 + 0.5 * hit) / (seen + 2)
+    profile[F.MEAN_SURPRISE] = counts[RESIDUAL] / (counts[VARIANCE] + SHRINKAGE)
+
+
+_AVERAGED = np.array(
+    [F.TWO_STEPS, F.NEIGHBOR_DEGREE, F.EXPLORED, F.MEAN_PURITY, F.MEAN_SURPRISE]
+    + [F.FIRST_TRAIT + trait for trait in range(TRAITS)]
+)
+_LOGGED = np.array(
+    [
+        *(F.TARGETS, F.OTHERS, F.TRIANGLES, F.TARGET_TRIANGLES, F.OTHER_TRIANGLES, F.SURROUNDED, F.STALENESS),
+        *range(F.TARGETS_BY_DEGREE, F.OTHERS_BY_ROOT_DEGREE + 1),
+        *range(F.TARGETS_IN, F.OTHERS_OUT + 1),
+    ]
+)
+
+
+@kernel
+def _features(
+    spans: Ints, items: Ints, labels: Ints, rows: Ints, sums: Floats, profiles: Floats,
+    fetched: int, directed: bool, budget_left: float, vertices: Ints,
+) -> Floats:  # fmt: skip
+    x = np.zeros((len(vertices), WIDTH), np.float32)
+    for i, vertex in enumerate(vertices):
+        least, most, earliest, latest = 1.0, 0.0, fetched, 0
+        for arc in members(spans, items, np.int64(vertex)):
+            row = rows[arc >> 2]
+            for column in range(WIDTH):
+                x[i, column] += profiles[row, column]
+            least, most = min(least, profiles[row, F.MEAN_PURITY]), max(most, profiles[row, F.MEAN_PURITY])
+            earliest, latest = min(earliest, row), max(latest, row)
+            if directed:
+                hit = labels[arc >> 2] == TARGET
+                x[i, F.TARGETS_IN if hit else F.OTHERS_IN] += arc & IN > 0
+                x[i, F.TARGETS_OUT if hit else F.OTHERS_OUT] += arc & OUT > 0
+        degree = max(1, spans[vertex, LENGTH])
+        triangles = sums[vertex, 0] + sums[vertex, 1] + sums[vertex, 2]
+        x[i, F.ORDER], x[i, F.REGION] = vertex, profiles[earliest, F.REGION]
+        x[i, F.TARGET_SHARE] = x[i, F.TARGETS] / degree
+        x[i, F.TRIANGLES] = triangles
+        x[i, F.TARGET_TRIANGLES], x[i, F.OTHER_TRIANGLES] = sums[vertex, 2], sums[vertex, 0]
+        x[i, F.TARGET_TRIANGLE_SHARE] = sums[vertex, 2] / max(1, triangles)
+        x[i, F.OTHER_TRIANGLE_SHARE] = sums[vertex, 0] / max(1, triangles)
+        x[i, F.SURROUNDED_SHARE] = x[i, F.SURROUNDED] / degree
+        x[i, F.SOFT_LABEL] = (x[i, F.SOFT_LABEL] + PULL * PRIOR) / (degree + PULL)
+        x[i, F.LEAST_PURITY], x[i, F.MOST_PURITY] = min(least, most), most
+        x[i, F.TOTAL_SURPRISE] = x[i, F.MEAN_SURPRISE] / math.sqrt(degree)
+        x[i, F.STALENESS] = fetched - latest
+        for column in _AVERAGED:
+            x[i, column] /= np.float32(degree)
+        for column in _LOGGED:
+            if x[i, column]:
+                x[i, column] = math.log(np.float32(1) + x[i, column])
+        x[i, F.OUTLOOK] = budget_left * (x[i, F.TARGETS] + x[i, F.OTHERS])
+    return x

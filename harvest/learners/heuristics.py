@@ -3,29 +3,35 @@
 import numpy as np
 
 from harvest.arrays import Floats
-from harvest.features import Feature
-from harvest.learners.protocol import Heuristic
+from harvest.features import WIDTH, Feature
+from harvest.learners.protocol import Heuristic, Weight
 
 
 class Mod(Heuristic):
-    """Maximum observed degree: the most target neighbours."""
+    """Maximum observed degree: the most target neighbours. `hints` adds in so much of the hints' verdict."""
+
+    feature = Feature.TARGETS
+
+    def __init__(self, hints: Weight = 0.0) -> None:
+        self.hints = hints
 
     def score(self, features: Floats) -> Floats:
-        return features[:, Feature.TARGETS]
+        if self.hints and features.shape[1] == WIDTH:
+            return features[:, self.feature] + self.hints * features[:, Feature.HINT]
+        return features[:, self.feature]
 
 
-class ActiveSearch(Heuristic):
+class ActiveSearch(Mod):
     """The highest soft label (Wang, Garnett and Schneider, 2013), without look-ahead."""
 
-    def score(self, features: Floats) -> Floats:
-        return features[:, Feature.PROPAGATED]
+    feature = Feature.SOFT_LABEL
 
 
 class BreadthFirst(Heuristic):
     """The node that was seen first."""
 
     def score(self, features: Floats) -> Floats:
-        return features[:, Feature.AGE]
+        return -features[:, Feature.ORDER]
 
 
 class Uniform(Heuristic):

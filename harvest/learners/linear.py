@@ -1,79 +1,180 @@
-"""Linear learners. They differ only in their loss, and share one Newton solver."""
+"""Linear learners. They differ in their loss, and share a prior and one Newton solver."""
 
 from abc import ABC, abstractmethod
+from typing import Annotated, ClassVar
 
 import numpy as np
+from pydantic import Field
 
-from harvest.arrays import Floats, kernel
+from harvest.arrays import Floats, Ints, kernel
+from harvest.features import CONTEXT, WIDTH, Feature
+from harvest.learners.protocol import Weight
+
+Ridge = Annotated[float, Field(ge=0.01, le=1e6)]
+
+# Log-odds that hold on most graphs: a node is like its neighbours, and like its hints.
+PRIOR = np.zeros(WIDTH, np.float32)
+PRIOR[[Feature.TARGETS, Feature.OTHERS, Feature.MEAN_PURITY]] = 1, -0.7, 1.5
+PRIOR[[Feature.TARGETS_BY_ROOT_DEGREE, Feature.HINT]] = 0.5, 6
+
+# How firmly each weight is held to its prior. Hints range from useless to decisive, so theirs are held loosely.
+FIRMNESS = np.ones(WIDTH)
+FIRMNESS[[Feature.HINTED, Feature.HINT]] = 0.1
 
 
 class Linear(ABC):
-    def __init__(self, ridge: float = 10.0) -> None:
-        self.ridge = ridge
-        self.weights = None
+    """Minimises its loss plus `ridge` times the squared distance of the standardised weights from the prior.
+
+    `prior` scales that prior. `foresight` favours well-linked nodes while much of the budget is left: they
+    reveal more of the graph, which pays off in later picks.
+    """
+
+    unit: ClassVar[float] = 0.2
+    """The change in score that one unit of log-odds is worth."""
+
+    def __init__(self, ridge: Ridge, prior: Weight, foresight: Weight) -> None:
+        self.ridge, self.has_prior = ridge, prior > 0
+        self._prior = np.float32(prior * self.unit) * PRIOR
+        self._prior[Feature.OUTLOOK] = foresight * self.unit
+        self.weights, self.bias = self._prior.copy(), 0.0
+        self._fitted = 0
 
     @abstractmethod
-    def derivatives(self, scores, labels): ...
+    def derivatives(self, scores: Floats, labels: Floats) -> tuple[Floats, Floats]:
+        """The loss's slope at each score, and its curvature or a bound on it."""
 
-    def fit(self, features, labels, rng):
-        columns, mean, scale = _standardised(features)
-        steps = 2
-        if self.weights is None:
-            w, steps = np.zeros(len(columns), np.float32), 6
-        else:
-            w = np.append(self.weights * scale, self.bias + self.weights @ mean).astype(np.float32)
-        ridge = np.full(len(w), self.ridge)
-        ridge[-1] = 0.1
-        w[0] = 0
-        columns[0] = 0
-        for _ in range(steps):
-            slope, curvature = self.derivatives(np.einsum("j,ji->i", w, columns), labels)
-            step = np.linalg.solve(
-                _gram(columns, curvature.astype(np.float32)) + np.diag(ridge),
-                np.einsum("ji,i->j", columns, slope) + ridge * w,
-            )
-            w = (w - step / max(1, np.abs(step).max())).astype(np.float32)
-        self.weights = w[:-1] / scale
-        self.bias = w[-1] - self.weights @ mean
+    def fit(self, features: Floats, labels: Floats, rng: np.random.Generator) -> None:
+        used, mean, scale, columns = _standardise(features)
+        ridge = np.append(self.ridge * FIRMNESS[used], 0.1)
+        prior = np.append(self._prior[used] * scale, 0)
+        weights = np.append(self.weights[used] * scale, self.bias + self.weights[used] @ mean)
+        if not self._fitted:
+            weights[-1] = 0
+        # The last fit's weights are nearly right, unless the rows have changed much since.
+        for _ in range(1 if len(labels) <= 1.2 * self._fitted else 5):
+            slope, curvature = self.derivatives(_combine(columns, weights), labels)
+            gradient, hessian = _moments(columns, slope.astype(np.float32), curvature.astype(np.float32))
+            step = np.linalg.solve(hessian + np.diag(ridge), gradient + ridge * (weights - prior))
+            weights -= step / max(1, np.abs(step).max())
+        self.weights = self._prior.copy()
+        self.weights[used] = weights[:-1] / scale
+        self.bias, self._fitted = float(weights[-1] - self.weights[used] @ mean), len(labels)
 
-    def score(self, features):
-        return np.einsum("ij,j->i", features, self.weights) + self.bias
+    def score(self, features: Floats) -> Floats:
+        return _project(features, self.weights, self.bias)
 
 
 class Logistic(Linear):
-    def derivatives(self, scores, labels):
-        p = 0.5 + 0.5 * np.tanh(scores / 2)
-        return p - labels, p * (1 - p) + 1e-3
+    unit = 1.0
+
+    def __init__(self, ridge: Ridge = 50.0, prior: Weight = 1.0, foresight: Weight = 0.5) -> None:
+        super().__init__(ridge, prior, foresight)
+
+    def derivatives(self, scores: Floats, labels: Floats) -> tuple[Floats, Floats]:
+        chances = _sigmoid(scores)
+        return chances - labels, chances * (1 - chances) + 1e-3
+
+    def forecast(self, features: Floats) -> Floats:
+        """The probability that each node is a target."""
+        return _sigmoid(self.score(features) - self.weights[Feature.OUTLOOK] * features[:, Feature.OUTLOOK])
 
 
 class Svr(Linear):
-    def derivatives(self, scores, labels):
-        error = scores - labels
-        excess = error - np.clip(error, -0.1, 0.1)
-        return excess, (excess != 0) + 0.1
+    """Support vector regression with the squared epsilon-insensitive loss."""
+
+    def __init__(
+        self, ridge: Ridge = 200.0, prior: Weight = 1.0, foresight: Weight = 0.5, epsilon: Weight = 0.1
+    ) -> None:
+        super().__init__(ridge, prior, foresight)
+        self.epsilon = epsilon
+
+    def derivatives(self, scores: Floats, labels: Floats) -> tuple[Floats, Floats]:
+        errors = scores - labels
+        return errors - np.clip(errors, -self.epsilon, self.epsilon), np.ones_like(errors)
 
 
 class ListNet(Linear):
-    def derivatives(self, scores, labels):
-        p = np.exp(np.minimum(scores, 3))
-        return p - np.exp(labels), p
+    """Cross-entropy between the softmax of the scores and that of the labels (Cao et al., 2007).
+
+    With a free intercept, Poisson regression on exp(label) has the same minimum, and needs no sum over rows.
+    """
+
+    def __init__(self, ridge: Ridge = 350.0, prior: Weight = 1.0, foresight: Weight = 0.5) -> None:
+        super().__init__(ridge, prior, foresight)
+
+    def derivatives(self, scores: Floats, labels: Floats) -> tuple[Floats, Floats]:
+        rates = np.exp(np.minimum(scores, 3))
+        return rates - np.exp(labels), np.maximum(rates, 1)
 
 
-def _standardised(features):
-    mean, scale = features.mean(0), features.std(0) + 0.02
-    columns = np.ones((features.shape[1] + 1, len(features)), np.float32)
-    columns[:-1] = ((features - mean) / scale).T
-    return columns, mean, scale
+class Ewls(Linear):
+    """Exponentially weighted least squares: each row counts `forgetting` times as much as the next."""
+
+    def __init__(self, ridge: Ridge = 1.0, forgetting: Annotated[float, Field(gt=0, le=1)] = 0.99) -> None:
+        super().__init__(ridge, prior=0, foresight=0)
+        self.forgetting = forgetting
+
+    def derivatives(self, scores: Floats, labels: Floats) -> tuple[Floats, Floats]:
+        weights = self.forgetting ** np.arange(len(labels))[::-1]
+        return weights * (scores - labels), weights
+
+
+def _sigmoid(scores: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(scores / 2)
+
+
+# These products are too small for BLAS, whose threads would spin and whose sums can vary with their number.
 
 
 @kernel
-def _gram(columns, weights):
-    gram = np.empty((len(columns), len(columns)))
-    for i in range(len(columns)):
-        weighted = columns[i] * weights
-        for j in range(i + 1):
-            total = np.float32(0)
-            for row in range(len(weights)):
-                total += weighted[row] * columns[j, row]
-            gram[i, j] = gram[j, i] = total
-    return gram
+def _standardise(features: Floats) -> tuple[Ints, Floats, Floats, Floats]:
+    """The columns that vary, their means and scales, and they themselves as rows, with a last row of ones."""
+    count, width = features.shape
+    columns = np.ones((width + 1, count), np.float32)
+    used, mean, scale, kept = np.zeros(width, np.int64), np.zeros(width), np.zeros(width), 0
+    for column in range(CONTEXT, width):
+        total = squares = np.float32(0)
+        for i in range(count):
+            columns[kept, i] = features[i, column]
+            total += features[i, column]
+        center = total / np.float32(count)
+        for i in range(count):
+            squares += (columns[kept, i] - center) ** 2
+        if squares > 1e-6 * count:
+            # The floor keeps a rare feature from being blown up to the size of a common one.
+            used[kept], mean[kept], scale[kept] = column, center, np.sqrt(squares / count) + 0.05
+            for i in range(count):
+                columns[kept, i] = (columns[kept, i] - center) / np.float32(scale[kept])
+            kept += 1
+    columns[kept] = 1
+    return used[:kept], mean[:kept], scale[:kept], columns[: kept + 1]
+
+
+@kernel
+def _combine(columns: Floats, weights: Floats) -> Floats:
+    scores = np.zeros(columns.shape[1], np.float32)
+    for column in range(len(columns)):
+        for i in range(len(scores)):
+            scores[i] += np.float32(weights[column]) * columns[column, i]
+    return scores
+
+
+@kernel
+def _moments(columns: Floats, slope: Floats, curvature: Floats) -> tuple[Floats, Floats]:
+    gradient, hessian = _project(columns, slope, 0.0), np.empty((len(columns), len(columns)))
+    for one in range(len(columns)):
+        products = _project(columns[: one + 1], columns[one] * curvature, 0.0)
+        for other in range(one + 1):
+            hessian[one, other] = hessian[other, one] = products[other]
+    return gradient, hessian
+
+
+@kernel
+def _project(rows: Floats, weights: Floats, bias: float) -> Floats:
+    scores = np.empty(len(rows), np.float32)
+    for i in range(len(rows)):
+        total = np.float32(0)
+        for column in range(rows.shape[1]):
+            total += rows[i, column] * weights[column]
+        scores[i] = total + bias
+    return scores

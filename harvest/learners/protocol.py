@@ -1,15 +1,23 @@
 """What a learner is."""
 
-from typing import Any, Protocol, runtime_checkable
+from typing import Annotated, Any, Protocol, runtime_checkable
 
 import numpy as np
+from pydantic import Field
 
 from harvest.arrays import Floats
+from harvest.features import CONTEXT
+
+Weight = Annotated[float, Field(ge=0, le=1000)]
 
 
 @runtime_checkable
 class Learner(Protocol):
-    """Ranks frontier nodes. A row of `features` is a node; `harvest.features.Feature` names the columns."""
+    """Ranks frontier nodes. A row of `features` is a node; `harvest.features.Feature` names the columns.
+
+    Two attributes are optional. With `has_prior = True`, it can score before its first `fit`. With
+    `shortlist = n`, it scores only the n nodes that the logistic model likes best, which suits a slow model.
+    """
 
     def fit(self, features: Floats, labels: Floats, rng: np.random.Generator) -> None:
         """Learn from fetched nodes, oldest first. Labels are 1 for a target and 0 otherwise; both occur."""
@@ -21,6 +29,8 @@ class Learner(Protocol):
 class Heuristic:
     """The base of a learner that needs no training, and so can pick from the start."""
 
+    has_prior = True
+
     def fit(self, features: Floats, labels: Floats, rng: np.random.Generator) -> None:
         pass
 
@@ -28,8 +38,8 @@ class Heuristic:
 class Estimator:
     """Any scikit-learn classifier or regressor, as a learner."""
 
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
+    def __init__(self, estimator: Any, shortlist: int = 0) -> None:
+        self.estimator, self.shortlist = estimator, shortlist
 
     def fit(self, features: Floats, labels: Floats, rng: np.random.Generator) -> None:
         from sklearn.base import clone
@@ -40,9 +50,10 @@ class Estimator:
             for name, value in model.get_params().items()
             if name.endswith("random_state") and value is None
         ]
-        self._model = model.set_params(**dict.fromkeys(unseeded, seed)).fit(features, labels)
+        self._model = model.set_params(**dict.fromkeys(unseeded, seed)).fit(features[:, CONTEXT:], labels)
 
     def score(self, features: Floats) -> Floats:
+        features = features[:, CONTEXT:]
         if hasattr(self._model, "decision_function"):
             return np.asarray(self._model.decision_function(features))
         if hasattr(self._model, "predict_proba"):

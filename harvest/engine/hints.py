@@ -1,0 +1,196 @@
+"""Learning from hints: ridge regression on their terms, whose verdict is one more feature for the learners."""
+
+import math
+from collections.abc import Iterable, Mapping
+from zlib import crc32
+
+import numpy as np
+
+from harvest.arrays import Floats, Ints, grown, kernel
+from harvest.engine.graph import TARGET, Graph
+from harvest.engine.lists import LENGTH, Lists, members, push
+from harvest.engine.records import Record
+from harvest.engine.terms import MAX_TERMS, terms
+from harvest.wire import Link
+
+VOCABULARY = 2**18
+"""Later terms are hashed onto the earlier ones, which bounds memory."""
+FOLDS = 7
+"""A training row's verdict comes from a model that left the row's fold out. With the full model that makes
+eight, which are fitted side by side in one vector register."""
+BACKGROUND, BACKGROUND_WEIGHT = 500, 0.3
+"""So many frontier nodes stand in as weak negatives. Fetched nodes alone are too alike to learn from."""
+RIDGE, EPOCHS = 1.0, 4
+TRUST = 0.1
+
+
+class Hints:
+    def __init__(self, graph: Graph, records: Mapping[int, Record]) -> None:
+        self.graph, self._records = graph, records
+        self._numbers: dict[str, int] = {}
+        self._terms: list[str] = []
+        self._lists = Lists()
+        """Row `2 * vertex` has the terms of its hints, and the next row those of its own content."""
+        self._latest: Ints = np.zeros(16, np.int64)
+        """The hash of each vertex's latest hint. Most sources show the same one beside every link."""
+        self._weights: Floats = np.zeros(0, np.float32)
+        self._center = 0.0
+
+    def __bool__(self) -> bool:
+        return bool(self._terms)
+
+    def add(self, links: Iterable[Link]) -> None:
+        hinted = [link for link in links if not isinstance(link, str)]
+        if not hinted:
+            return
+        self._make_room()
+        vertices = self.graph.add([link["node"] for link in hinted])
+        hints = {}
+        for link, vertex, label, latest in zip(
+            hinted,
+            vertices.tolist(),
+            self.graph.labels[vertices].tolist(),
+            self._latest[vertices].tolist(),
+            strict=True,
+        ):
+            # What is said of a node after its fetch would teach with knowledge that no pick can have.
+            if not label:
+                text, attributes = link.get("text"), link.get("attributes")
+                if (fingerprint := _fingerprint(text, attributes)) != latest:
+                    self._latest[vertex] = fingerprint
+                    hints.setdefault(2 * vertex, []).extend(terms(text, attributes))
+        self._store(hints)
+
+    def fit(self, fetched: Ints, rng: np.random.Generator) -> Floats:
+        """Learn from these vertices. Returns each one's verdict by a model that did not see it."""
+        self._make_room()
+        self._read(fetched)
+        lengths = self._lists.spans[:, LENGTH]
+        drawn = np.unique(rng.integers(len(self.graph), size=2 * BACKGROUND))
+        background = rng.permutation(drawn[self.graph.open[drawn]])[:BACKGROUND]
+        rows = np.concatenate([2 * fetched, 2 * background, 2 * fetched + 1])
+        labels = (self.graph.labels[rows // 2] == TARGET).astype(np.float32)
+        costs = np.where(self.graph.labels[rows // 2], RIDGE, RIDGE / BACKGROUND_WEIGHT)
+        order = rng.permutation(np.flatnonzero(lengths[rows]))
+        weights, verdicts = _ridge(
+            self._lists.spans, self._lists.items, rows, labels, costs, order, len(self._terms)
+        )
+
+        hinted = np.flatnonzero(lengths[rows[: -len(fetched)]])
+        own = hinted[hinted < len(fetched)]
+        center = verdicts[own].mean() if len(own) else 0.0
+        # Hints that predict nothing on the folds left out are scaled down to nothing.
+        spread = verdicts[hinted] - verdicts[hinted].sum() / max(1, len(hinted))
+        slope = np.clip((spread @ labels[hinted] + TRUST) / (spread @ spread + TRUST), 0, 1)
+        self._weights, self._center = weights * np.float32(slope), float(center * slope)
+        return np.where(lengths[2 * fetched] > 0, slope * (verdicts[: len(fetched)] - center), 0)
+
+    def judge(self, vertices: Ints, columns: Floats) -> None:
+        """Fill in two columns: whether each vertex has hints, and their verdict."""
+        self._make_room()
+        _judge(self._lists.spans, self._lists.items, self._weights, self._center, vertices, columns)
+
+    def evidence(self, vertex: int, count: int = 5) -> list[str]:
+        """The terms that speak most for a vertex."""
+        numbers = self._lists[2 * vertex] if 2 * vertex < len(self._lists.spans) else np.zeros(0, int)
+        numbers = numbers[numbers < len(self._weights)]
+        best = numbers[np.argsort(-self._weights[numbers])[:count]]
+        return [self._terms[number] for number in best if self._weights[number] > 0]
+
+    @property
+    def nbytes(self) -> int:
+        return 160 * len(self._terms) + self._lists.nbytes + self._latest.nbytes
+
+    def _make_room(self) -> None:
+        if len(self.graph.labels) > len(self._latest):
+            self._latest = grown(self._latest, len(self.graph.labels))
+        self._lists.spans = grown(self._lists.spans, 2 * len(self._latest))
+
+    def _read(self, fetched: Ints) -> None:
+        """Take in the own text and attributes of those not yet read, where they say more than the hint did."""
+        contents = {}
+        for vertex in fetched[self._latest[fetched] != -1].tolist():
+            record = self._records[vertex]
+            if _fingerprint(record.text, record.attributes) != self._latest[vertex]:
+                contents[2 * vertex + 1] = terms(record.text, record.attributes)
+        self._latest[fetched] = -1  # No hash is -1.
+        self._store(contents)
+
+    def _store(self, found: dict[int, list[str]]) -> None:
+        if not found:
+            return
+        flat = [term for row in found.values() for term in row]
+        numbers = list(map(self._numbers.get, flat))
+        if None in numbers:
+            numbers = [
+                self._number(term) if number is None else number
+                for term, number in zip(flat, numbers, strict=True)
+            ]
+        rows, sizes = np.array(list(found), np.int32), np.array(list(map(len, found.values())), np.int32)
+        self._lists.reserve(rows, sizes)
+        _extend(self._lists.spans, self._lists.items, rows, sizes, np.array(numbers, np.int32))
+
+    def _number(self, term: str) -> int:
+        if term not in self._numbers and len(self._terms) < VOCABULARY:
+            self._numbers[term] = len(self._terms)
+            self._terms.append(term)
+        return self._numbers[term] if term in self._numbers else crc32(term.encode()) % VOCABULARY
+
+
+def _fingerprint(text: str | None, attributes: Mapping[str, object] | None) -> int:
+    values = [tuple(value) if isinstance(value, list) else value for value in (attributes or {}).values()]
+    return hash((text, *(attributes or ()), *values))
+
+
+@kernel
+def _extend(spans: Ints, items: Ints, rows: Ints, sizes: Ints, numbers: Ints) -> None:
+    """Add to each row those of its `numbers` that it lacks."""
+    start = 0
+    for row, size in zip(rows, sizes):  # noqa: B905 (numba has no strict)
+        for number in numbers[start : start + size]:
+            if spans[row, LENGTH] < MAX_TERMS and number not in members(spans, items, np.int64(row)):
+                push(spans, items, np.int64(row), np.int64(number))
+        start += size
+
+
+@kernel
+def _ridge(
+    spans: Ints, items: Ints, rows: Ints, labels: Floats, costs: Floats, order: Ints, width: int
+) -> tuple[Floats, Floats]:
+    """Ridge regression on unit-length rows, by dual coordinate descent (Hsieh et al., 2008), once for each
+    fold left out and once in full. Returns the full weights, and the rows' out-of-fold predictions."""
+    weights = np.zeros((width, FOLDS + 1), np.float32)
+    duals = np.zeros((len(rows), FOLDS + 1), np.float32)
+    bias, step = np.zeros(FOLDS + 1, np.float32), np.zeros(FOLDS + 1, np.float32)
+    verdicts = np.zeros(len(rows), np.float32)
+    for epoch in range(EPOCHS + 1):
+        for i in order:
+            numbers, fold = members(spans, items, rows[i]), rows[i] // 2 % FOLDS
+            scale = np.float32(1 / math.sqrt(len(numbers)))
+            step[:] = 0
+            for number in numbers:
+                for lane in range(FOLDS + 1):
+                    step[lane] += weights[number, lane]
+            verdicts[i] = step[fold] * scale
+            if epoch == EPOCHS:
+                continue
+            for lane in range(FOLDS + 1):
+                error = labels[i] - step[lane] * scale - bias[lane] - costs[i] * duals[i, lane]
+                step[lane] = (lane != fold) * error / (1.1 + costs[i])
+                duals[i, lane] += step[lane]
+                bias[lane] += 0.1 * step[lane]
+            for number in numbers:
+                for lane in range(FOLDS + 1):
+                    weights[number, lane] += step[lane] * scale
+    return weights[:, FOLDS].copy(), verdicts
+
+
+@kernel
+def _judge(spans: Ints, items: Ints, weights: Floats, center: float, vertices: Ints, columns: Floats) -> None:
+    for i, vertex in enumerate(vertices):
+        numbers, total = members(spans, items, 2 * vertex), 0.0
+        for number in numbers:
+            if number < len(weights):
+                total += weights[number]
+        if len(numbers):
+            columns[i, 0], columns[i, 1] = 1, total / math.sqrt(len(numbers)) - center

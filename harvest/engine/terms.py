@@ -1,0 +1,61 @@
+"""Text and schema-free attributes, as terms that models can count."""
+
+import math
+import re
+from collections import Counter
+
+from harvest.features import TRAITS
+from harvest.wire import Attributes
+
+MAX_TERMS = 256
+"""The most that count of any one node."""
+MAX_TERM_LENGTH = 80
+
+# Chinese and Japanese have no spaces between words, so each of their characters is a term.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]{{1,{MAX_TERM_LENGTH}}}")
+
+
+def terms(text: str | None, attributes: Attributes | None) -> list[str]:
+    """Words, `name=value` for each category and tag, and `name~size` for each number."""
+    found: list[str] = []
+    for name, value in (attributes or {}).items():
+        if isinstance(value, list):
+            found += [f"{name}={tag}"[-MAX_TERM_LENGTH:] for tag in value[:MAX_TERMS]]
+        elif isinstance(value, str | bool):
+            found.append(f"{name}={value}"[-MAX_TERM_LENGTH:])
+        elif value is not None:
+            found += [f"{name}~{size}"[-MAX_TERM_LENGTH:] for size in _sizes(value)]
+    if text:
+        found += _WORD.findall(text[: 16 * MAX_TERMS].casefold())
+    return found
+
+
+def _sizes(number: float) -> list[str]:
+    """The number at several precisions, so that near numbers share terms whatever their scale."""
+    if not number:
+        return ["0"]
+    sign, octaves = "-" * (number < 0), math.log2(min(abs(number), 1e300))
+    return [
+        f"{sign}{2 ** (math.floor(octaves * steps) / steps):.4g}" + "+" * rank
+        for rank, steps in enumerate((256, 16, 2, 0.5))
+    ]
+
+
+class Traits:
+    """Gives a feature column to each of the first attribute values that turn out to be common."""
+
+    def __init__(self) -> None:
+        self._columns: dict[str, int] = {}
+        self._seen: Counter[str] = Counter()
+
+    def of(self, attributes: Attributes | None) -> list[int]:
+        found = terms(None, attributes)
+        if len(self._columns) < TRAITS:
+            if len(self._seen) > 4096:  # Titles and other unique values would pile up without end.
+                self._seen.clear()
+            for term in dict.fromkeys(found):
+                self._seen[term] += 1
+                if self._seen[term] >= 3 and len(self._columns) < TRAITS:
+                    self._columns.setdefault(term, len(self._columns))
+        return [self._columns[term] for term in self._columns.keys() & found]
