@@ -1,7 +1,8 @@
 """Relevant pages found in a fifth of a real site: the web source beside two Scrapy crawls.
 
-The site is served on loopback. A page is relevant if its text names the topic's keywords at least `MENTIONS`
-times. Only the best-first crawl is told the keywords; the web source learns from each page's verdict.
+The site is served on loopback. A page is relevant if it names the topic's keywords at least `MENTIONS` times.
+The text of links is not counted, unless `--count-links` is given: an index names every topic and treats none.
+Only the best-first crawl is told the keywords; the web source learns from each page's verdict.
 
     python -m benchmarks.web_crawl [--site FOLDER] [--topic 'word,word*' ...] [--runs 5]
 """
@@ -17,7 +18,7 @@ from statistics import mean
 
 import scrapy
 from scrapy.crawler import AsyncCrawlerProcess
-from scrapy.exceptions import CloseSpider
+from scrapy.exceptions import CloseSpider, IgnoreRequest
 from scrapy.http import HtmlResponse
 
 from harvest import Session, crawl
@@ -49,8 +50,11 @@ def mentions(topic, text):
     return len(re.findall(rf"\b(?:{words})\b", text, re.IGNORECASE))
 
 
-def is_relevant(topic, page):
-    return mentions(topic, page.text) >= MENTIONS
+def relevant_pages(site, topic, count_links):
+    def text(html):
+        return Page(html if count_links else re.sub(r"(?s)<a\b.*?</a>", " ", html), "").text
+
+    return {url for url, html in site.items() if mentions(topic, text(html)) >= MENTIONS}
 
 
 class Baseline(scrapy.Spider):
@@ -67,12 +71,12 @@ class Baseline(scrapy.Spider):
         if not isinstance(response, HtmlResponse):
             return
         page = Page(response.text, response.url)
-        self.fetched[response.url] = page.text
-        on_topic = self.topic and is_relevant(self.topic, page)
+        self.fetched[response.url] = response.text
+        on_topic = response.url in self.relevant
         for link, texts in page.links.items():
             if link.startswith(self.home.rpartition("/")[0]):
                 named = self.topic and mentions(self.topic, " ".join([link.split("/", 3)[3], *texts]))
-                score = 2 * bool(named) + bool(on_topic)
+                score = 2 * bool(named) + on_topic
                 # A link that is met again in a better light moves up the queue.
                 if link != self.home and score > self.scores.get(link, -1):
                     self.scores[link] = score
@@ -80,17 +84,17 @@ class Baseline(scrapy.Spider):
 
 
 class FetchOnce:
-    def process_request(self, request):
-        if request.url in self.sent:
-            raise scrapy.exceptions.IgnoreRequest
-        self.sent.add(request.url)
-
     def __init__(self):
         self.sent = set()
 
+    def process_request(self, request):
+        if request.url in self.sent:
+            raise IgnoreRequest
+        self.sent.add(request.url)
 
-def scrapy_crawl(home, budget, topic=None):
-    """The texts of the pages, in the order of their fetches."""
+
+def scrapy_crawl(home, budget, topic=None, relevant=()):
+    """The pages by URL, in the order of their fetches."""
     settings = {
         "LOG_LEVEL": "ERROR",
         "TELNETCONSOLE_ENABLED": False,
@@ -102,9 +106,11 @@ def scrapy_crawl(home, budget, topic=None):
         "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
     }
     process, fetched = AsyncCrawlerProcess(settings), {}
-    process.crawl(Baseline, home=home, budget=budget, topic=topic, fetched=fetched, scores={})
+    process.crawl(
+        Baseline, home=home, budget=budget, topic=topic, relevant=relevant, fetched=fetched, scores={}
+    )
     process.start()
-    return list(fetched.values())
+    return fetched
 
 
 def in_own_process(function, *arguments):
@@ -113,10 +119,10 @@ def in_own_process(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
-def harvest_crawl(home, budget, topic, strategy, random_seed):
+def harvest_crawl(home, budget, relevant, strategy, random_seed):
     plan = Topical(Starts([home], []), ["127.0.0.1"], delay=0, timeout=30, max_bytes=5_000_000)
     session = Session(budget, plan.seeds, strategy=strategy, directed=plan.directed, random_seed=random_seed)
-    fetch = Judged(plan.prepare(None), partial(is_relevant, topic), plan.workers)
+    fetch = Judged(plan.prepare(None), lambda page: (page.same_as or page.node) in relevant, plan.workers)
     return crawl(session, fetch, plan.workers).found
 
 
@@ -124,6 +130,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--site", default="/usr/share/doc/python3/html", help="a folder with an index.html")
     parser.add_argument("--topic", action="append", help="keywords, joined by commas")
+    parser.add_argument("--count-links", action="store_true", help="count keywords in link texts too")
     parser.add_argument("--strategy", default="default")
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
@@ -137,14 +144,13 @@ def main():
     print("| Keywords | Relevant | Breadth-first | Best-first | harvest (range) | Times breadth-first |")
     print("|---|---|---|---|---|---|")
     for topic in options.topic or TOPICS:
-        relevant, breadth, best = (
-            sum(mentions(topic, text) >= MENTIONS for text in texts)
-            for texts in (site, site[:budget], in_own_process(scrapy_crawl, home, budget, topic))
-        )
-        found = [harvest_crawl(home, budget, topic, options.strategy, run) for run in range(options.runs)]
+        relevant = relevant_pages(site, topic, options.count_links)
+        breadth = len(relevant.intersection(list(site)[:budget]))
+        best = len(relevant.intersection(in_own_process(scrapy_crawl, home, budget, topic, relevant)))
+        found = [harvest_crawl(home, budget, relevant, options.strategy, run) for run in range(options.runs)]
         ours = f"{mean(found):.1f} ({min(found)} to {max(found)})"
         ratio = f"{mean(found) / breadth:.1f}" if breadth else "-"
-        print(f"| `{topic}` | {relevant} | {breadth} | {best} | {ours} | {ratio} |", flush=True)
+        print(f"| `{topic}` | {len(relevant)} | {breadth} | {best} | {ours} | {ratio} |", flush=True)
 
 
 if __name__ == "__main__":
