@@ -128,6 +128,13 @@ def test_a_web_crawl_resumes_by_name_after_a_crash(start, tmp_path):
     )
 
 
+def test_a_crawl_that_cannot_begin_says_why_and_writes_nothing(start, tmp_path):
+    with Site({"/robots.txt": "User-agent: *\nDisallow: /"}) as site:
+        _, errors = finish(start("web", site.url, "--keyword", "owl", "--delay", "0"), status=1)
+    assert "robots.txt forbids it" in errors and "no seed could be fetched" in errors
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_function_of_ones_own(start, tmp_path):
     (tmp_path / "numbers_graph.py").write_text(
         "async def fetch(node):\n    return {'target': int(node) % 3 == 0, 'neighbors': [int(node) + 1]}\n"

@@ -51,6 +51,7 @@ class Web:
         timeout: float = 30.0,
         max_bytes: int = 5_000_000,
     ) -> None:
+        self._seeds = set(seeds)
         self._seed_hosts = {urlsplit(seed).hostname or "" for seed in seeds}
         self._domains = tuple(f".{domain_name(domain)}" for domain in domains)
         self._downloader, self._max_bytes = Downloader(self._seed_hosts, timeout), max_bytes
@@ -88,6 +89,8 @@ class Web:
                 if hop:  # A fetch was made, so it counts.
                     log.info("Skipped %s, to which %s leads: %s", url, node, reason)
                     break
+                if start in self._seeds:
+                    log.warning("Skipped the seed %s: %s", start, reason)
                 raise Skipped(str(reason)) from None
             if download.location is None:
                 if download.status // 100 != 2 or not is_text(download.headers):

@@ -12,7 +12,7 @@ from pathlib import Path
 from harvest.crawling.client import Client, RemoteSession
 from harvest.crawling.judges import Judge, Judged, Source, matching
 from harvest.crawling.loop import crawl
-from harvest.errors import HarvestError, InvalidInput, NotFound, ServiceError
+from harvest.errors import HarvestError, InvalidInput, NotFound, ServiceError, SourceError
 from harvest.wire import SessionInfo, Update, validated
 from service.cli.connection import connect, find
 from service.cli.crawl.person import Person, Quit
@@ -97,7 +97,11 @@ class Job:
                             self._write_hits(session)
                             say(f"The hits so far are in {self._output}.")
                     raise
-            self._conclude(self._write_hits(session), as_json)
+            info = session.info()
+            if info.status == "exhausted" and not (info.spent or info.imported):
+                raise SourceError("no seed could be fetched: check them, and run the command again")
+            self._write_hits(session)
+            self._conclude(info, as_json)
         return status
 
     def _open(self, client: Client) -> tuple[RemoteSession, Source]:
@@ -134,9 +138,8 @@ class Job:
         with nullcontext() if self._ask else progress_shown(session):
             crawl(session, Judged(source, judge, self._workers) if judge else source, self._workers)
 
-    def _write_hits(self, session: RemoteSession) -> SessionInfo:
+    def _write_hits(self, session: RemoteSession) -> None:
         session.export(self._output, self._format, target=True)
-        return session.info()
 
     def _conclude(self, info: SessionInfo, as_json: bool) -> None:
         notes = self._plan.notes
