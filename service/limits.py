@@ -7,6 +7,7 @@ MIB = 2**20
 MAX_BODY = 32 * MIB
 MAX_BODY_VALUES = 3_000_000
 """A parsed JSON value can take fifty times its bytes, so the body's size alone does not bound memory."""
+MAX_FIELDS = 100_000
 MAX_ARCHIVE = 4096 * MIB
 MAX_QUEUE = 256
 """The calls that may wait for one session."""

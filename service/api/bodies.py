@@ -4,43 +4,45 @@ import asyncio
 import json
 import re
 from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from fastapi import HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
-from starlette.requests import ClientDisconnect
+from starlette.types import Message
 
 from harvest.wire import explain
-from service.limits import MAX_BODY, MAX_BODY_VALUES, MAX_BUFFERED, MIB
+from service.api.problems import problem
+from service.limits import MAX_BODY, MAX_BODY_VALUES, MAX_BUFFERED, MAX_FIELDS, MIB
 
 INLINE_BYTES = 256 * 1024
 """A body up to this size is parsed on the event loop, which is quicker than handing it to a thread."""
 PATIENCE_SECONDS = 60
-STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+MARKS = b",[{"
 JSON_TYPE = re.compile(r"application/([^;]+\+)?json\s*(;|$)", re.IGNORECASE)
 
 
 async def chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
-    too_large = HTTPException(413, f"the body is over the limit of {limit // MIB} MiB: send less in one call")
     if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
-    stream, size = request.stream(), 0
-    while True:
-        try:
+        raise _too_large(limit)
+    size, more = 0, True
+    while more:
+        message: Message = {}
+        with suppress(TimeoutError):
             async with asyncio.timeout(PATIENCE_SECONDS):
-                chunk = await anext(stream, None)
-        except (TimeoutError, ClientDisconnect):
-            raise HTTPException(408, "the body stopped arriving: send the call again") from None
-        if chunk is None:
-            return
+                message = await request.receive()
+        if message.get("type") != "http.request":
+            raise HTTPException(408, "the body stopped arriving: send the call again")
+        chunk, more = message.get("body", b""), message.get("more_body", False)
         if (size := size + len(chunk)) > limit:
-            raise too_large
+            raise _too_large(limit)
         yield chunk
 
 
 class JsonRoute(APIRoute):
-    """A route whose JSON body is bounded in bytes, in values and in the number of faults reported."""
+    """A route whose JSON body is bounded in its bytes, and in the memory that parsing it takes."""
 
     _buffered = 0
 
@@ -64,6 +66,8 @@ class JsonRoute(APIRoute):
                     value = await asyncio.to_thread(_parse, body, adapter)
                 else:
                     value = _parse(body, adapter) if body else None
+                if isinstance(value, Response):
+                    return value
                 return await handler(_Parsed(request, body, value))
             finally:
                 JsonRoute._buffered -= len(body)
@@ -80,22 +84,36 @@ class _Parsed(Request):
 
 
 def _parse(body: bytearray, adapter: TypeAdapter[Any]) -> Any:
-    # The first count includes the marks inside strings, and so clears nearly every body at little cost.
-    if _marks(body) > MAX_BODY_VALUES and _marks(STRING.sub(b"", body)) > MAX_BODY_VALUES:
-        raise HTTPException(413, f"the body has over {MAX_BODY_VALUES:,} JSON values: send less in one call")
+    """The model, or a refusal. A raised one would keep all that was parsed alive through its traceback."""
+    if _has_too_many_values(body):
+        return problem(413, f"the body has over {MAX_BODY_VALUES:,} JSON values: send less in one call")
     try:
-        value = json.loads(body)
-    except RecursionError:
-        raise HTTPException(422, "the body is nested too deeply: /docs shows its form") from None
-    except ValueError as error:
-        raise HTTPException(422, f"the body is not valid JSON: {error}") from None
-    try:
-        return adapter.validate_python(value)
+        return adapter.validate_python(json.loads(body.decode("utf-8-sig"), object_hook=_narrow))
     except ValidationError as error:
-        if error.error_count() > 10_000:
-            raise HTTPException(422, f"{error.error_count():,} fields are unknown or invalid") from None
-        raise HTTPException(422, explain(error.errors(include_url=False, include_input=False))) from None
+        return problem(422, explain(error.errors(include_url=False, include_input=False)))
+    except RecursionError:
+        return problem(422, "the body is nested too deeply: /docs shows its form")
+    except OverflowError:
+        return problem(413, f"an object in the body has over {MAX_FIELDS:,} fields")
+    except ValueError as error:
+        return problem(422, f"the body is not valid JSON: {error}")
 
 
-def _marks(text: bytes | bytearray) -> int:
-    return text.count(b",") + text.count(b"[") + text.count(b"{")
+def _narrow(fields: dict[str, Any]) -> dict[str, Any]:
+    """Validation stops at a list's first bad item, but builds an error for every bad field of an object."""
+    if len(fields) > MAX_FIELDS:
+        raise OverflowError
+    return fields
+
+
+def _has_too_many_values(body: bytearray) -> bool:
+    """Counts the commas and opening brackets outside strings, without building anything for each."""
+    if sum(map(body.count, MARKS)) <= MAX_BODY_VALUES:
+        return False
+    text = np.frombuffer(body.replace(b"\\\\", b"").replace(b'\\"', b""), np.uint8)
+    outside = text[~np.logical_xor.accumulate(text == ord('"'))].tobytes()
+    return sum(map(outside.count, MARKS)) > MAX_BODY_VALUES
+
+
+def _too_large(limit: int) -> HTTPException:
+    return HTTPException(413, f"the body is over the limit of {limit // MIB} MiB: send less in one call")

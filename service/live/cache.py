@@ -99,11 +99,8 @@ class LiveSessions:
         self._evict(spare=slot)
 
     def _evict(self, spare: Slot | None = None) -> None:
-        idle_since, excess, leaving = (
-            time.monotonic() - self.limits.idle_seconds,
-            self._nbytes - self.limits.cache_bytes,
-            [],
-        )
+        idle_since = time.monotonic() - self.limits.idle_seconds
+        excess, leaving = self._nbytes - self.limits.cache_bytes, []
         for session_id, slot in self._slots.items():
             if slot.worker or slot is spare:
                 continue

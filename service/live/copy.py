@@ -1,5 +1,6 @@
 """One session in memory, kept in step with its log. Every method blocks, and they run one at a time."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,11 +16,13 @@ from harvest.wire import Settings
 from service import metrics
 from service.errors import NewerFormat, SessionFull, Unavailable
 from service.storage import archives
-from service.storage.store import Answer, Head, Store
+from service.storage.store import Answer, Head, Log, Store
 
 Result = TypeVar("Result")
 
 LAST_DATE = 2**33
+MAX_LAG = 256
+"""The most events to catch up on while holding the lock. A longer replay is done without it."""
 OVERHEAD = 2**16
 """The bytes that a session takes whatever it holds."""
 
@@ -100,30 +103,39 @@ class Copy:
         self._store.delete(self._id)
 
     def _commit(self, writes: Sequence[Write]) -> list[bytes | Exception]:
-        if not self._session:
-            self._refresh()  # A long replay is done before the lock is taken.
+        while True:
+            with self._store.locked(self._id) as log:
+                if self._lag(log.head) <= MAX_LAG:
+                    return self._decide(self._advance(log.head, log.events), log, writes)
+            self._refresh()
+
+    def _decide(self, session: Session, log: Log, writes: Sequence[Write]) -> list[bytes | Exception]:
         outcomes: list[bytes | Exception] = []
         given: dict[str, Answer] = {}
-        with self._store.locked(self._id) as log:
-            session = self._advance(log.head, log.events)
-            for change, key in writes:
-                try:
-                    if key and (first := given.get(key.text) or log.answer(key.text)):
-                        outcomes.append(key.repeat(first))
-                        continue
-                    body = to_json(change(session))
-                except (InvalidInput, SessionFull) as refusal:
-                    outcomes.append(refusal)
+        for change, key in writes:
+            try:
+                if key and (first := given.get(key.text) or log.answer(key.text)):
+                    outcomes.append(key.repeat(first))
                     continue
-                outcomes.append(body)
-                if key:
-                    given[key.text] = Answer(*key, body)
-            if self._decided or given:
-                with metrics.COMMIT_SECONDS.time():
-                    log.append(self._decided, given.values(), session.info())
-                metrics.EVENTS.inc(len(self._decided))
-                self._decided = []
+                body = to_json(change(session))
+            except (InvalidInput, SessionFull) as refusal:
+                outcomes.append(refusal)
+                continue
+            outcomes.append(body)
+            if key:
+                given[key.text] = Answer(*key, body)
+        if self._decided or given:
+            with metrics.COMMIT_SECONDS.time():
+                log.append(self._decided, given.values(), session.info())
+            metrics.EVENTS.inc(len(self._decided))
+            self._decided = []
         return outcomes
+
+    def _lag(self, head: Head) -> float:
+        """How many events this copy lacks; infinitely many if it is no prefix of the log."""
+        if self._session and self._serial == head.serial and self._session.version <= head.version:
+            return head.version - self._session.version
+        return math.inf
 
     def _refresh(self) -> Session:
         head = self._store.head(self._id)
@@ -133,7 +145,7 @@ class Copy:
         """Catch up on what other replicas have logged."""
         self._set_clock(head.now)
         try:
-            if not self._session or self._serial != head.serial or self._session.version > head.version:
+            if not self._session or self._lag(head) == math.inf:
                 with metrics.LOAD_SECONDS.time():
                     self._session, self._serial = self._replay(map(events.decode, payloads(0))), head.serial
             elif self._session.version < head.version:
@@ -168,11 +180,12 @@ class Copy:
 
     @contextmanager
     def _dropped_on_failure(self) -> Iterator[None]:
-        """Memory must never run ahead of the log, and after a failure nobody knows whether it has."""
+        """Memory must never run ahead of the log. Only an outage before any decision leaves that certain."""
         try:
             yield
-        except BaseException:
-            self._session, self._decided = None, []
+        except BaseException as error:
+            if self._decided or not isinstance(error, Unavailable):
+                self._session, self._decided = None, []
             raise
 
     def _journal(self, event: events.Event) -> None:

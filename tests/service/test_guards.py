@@ -112,10 +112,11 @@ def test_hostile_bodies_are_refused_under_a_memory_cap(server):
     bodies = [
         (413, (b" " * 2**20 for _ in range(100))),
         (413, b"[" * room),
+        (413, b"[" + b'"",' * (room // 3) + b"0]"),
         (413, b'{"observations": [' + b"{}," * (room // 3) + b"{}]}"),
         (422, b'{"observations": ' + b"[" * 100_000 + b"]" * 100_000 + b"}"),
         (422, b'{"observations": [' + b"{}," * 1_000_000 + b"{}]}"),
-        (422, b"{" + b",".join(b'"%d":0' % number for number in range(500_000)) + b"}"),
+        (413, b"{" + b",".join(b'"%d":0' % number for number in range(500_000)) + b"}"),
     ]
     with server.http() as http:
         path, process = create(http), psutil.Process(server.process.pid)

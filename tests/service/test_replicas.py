@@ -17,8 +17,9 @@ import httpx
 import pytest
 import yaml
 
+from service.live import copy
 from service.server import running
-from service.storage.store import Store
+from service.storage import store
 from tests.servers import Server, free_port, plain_client, require, wait_until
 from tests.service.calls import create, hit, key, lease, ok, refusal, report
 
@@ -41,6 +42,14 @@ def test_any_replica_serves_any_session(replicas):
     assert report(two, path, hit("a", "b")) == ["duplicate"]
     assert (lease(two, path), lease(one, path)) == (["b"], [])
     assert ok(one.get(path)) == ok(two.get(path))
+
+
+def test_a_replica_that_is_far_behind_catches_up(replicas, monkeypatch):
+    one, two = replicas
+    monkeypatch.setattr(copy, "MAX_LAG", 2)
+    monkeypatch.setattr(store, "PAGE", 2)
+    path = create(one, seeds="abcdef")
+    assert [lease(http, path) for http in (one, two, two, two, two, one)] == [[seed] for seed in "abcdef"]
 
 
 def test_replicas_that_get_the_same_creation_make_one_session(replicas):
@@ -74,9 +83,9 @@ def test_a_replicas_own_clock_does_not_matter(replicas, monkeypatch):
 def test_replicas_that_start_together_migrate_once(postgres):
     database = postgres.new_database()
     with ThreadPoolExecutor() as pool:
-        for store in list(pool.map(lambda _: Store(database, ""), range(4))):
-            assert store.summaries(None, 1, None) == []
-            store.close()
+        for opened in list(pool.map(lambda _: store.Store(database, ""), range(4))):
+            assert opened.summaries(None, 1, None) == []
+            opened.close()
 
 
 @contextmanager

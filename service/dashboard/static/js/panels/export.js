@@ -26,7 +26,7 @@ export function exportCampaign({ path, info }) {
       const href = URL.createObjectURL(file);
       h("a", {
         href,
-        download: `${campaignName(info)}.${nodes.hidden ? "harvest.gz" : format.value}`,
+        download: `${campaignName(info)}.${nodes.hidden ? "harvest" : format.value}`,
       }).click();
       setTimeout(() => URL.revokeObjectURL(href), 60_000);
     },
