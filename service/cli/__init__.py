@@ -1,0 +1,24 @@
+"""The `harvest` command. Each command imports what it needs when it runs, which keeps `--help` quick."""
+
+import sys
+
+import typer
+
+from harvest.errors import HarvestError
+from service.cli import crawl, demo, estimate, export, serve, sessions, simulate
+
+app = typer.Typer(
+    help="Find the most targets in a graph you cannot download, within a budget of fetches.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (demo, serve, crawl, sessions, export, simulate, estimate):
+    app.add_typer(command.app)
+
+
+def main() -> None:
+    try:
+        app()
+    except (HarvestError, OSError) as error:
+        sys.exit(f"error: {error}")
