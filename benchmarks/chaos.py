@@ -108,8 +108,7 @@ class Campaign:
         """Stop a replica while it holds the session's lock, until the other has gone on without it."""
         holding = (
             "SELECT FROM pg_stat_activity WHERE datname = current_database() AND backend_xid IS NOT NULL "
-            "AND state = 'idle in transaction' AND state_change < now() - interval '0.25 s' "
-            "AND application_name = %s"
+            "AND state_change < now() - interval '0.25 s' AND application_name = %s"
         )
         with psycopg.connect(replica.database.partition("?")[0], autocommit=True) as monitor:
             caught = False

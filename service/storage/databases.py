@@ -157,8 +157,11 @@ class SQLite(Database):
 class PostgreSQL(Database):
     clock = "extract(epoch FROM clock_timestamp())::float8"
 
-    # A frozen replica loses its row locks after the idle timeout. The URL's own options come later, and win.
-    OPTIONS = "-c synchronous_commit=on -c lock_timeout=5s -c idle_in_transaction_session_timeout=20s"
+    # The last two take its row locks from a frozen replica. The URL's own options come later, and win.
+    OPTIONS = (
+        "-c synchronous_commit=on -c lock_timeout=5s "
+        "-c idle_in_transaction_session_timeout=20s -c tcp_user_timeout=20s"
+    )
     MIGRATION_LOCK = int.from_bytes(b"harvest")
 
     def __init__(self, url: URL) -> None:
@@ -175,7 +178,11 @@ class PostgreSQL(Database):
             pool_pre_ping=True,
             pool_use_lifo=True,
             hide_parameters=True,
+            insertmanyvalues_page_size=16,  # Keeps a statement of large events under the limit of 1 GiB.
         )
+        # Otherwise psycopg sends rows in a pipeline. A replica that froze there would never count as idle,
+        # and would keep its lock for good.
+        self.engine.dialect.use_insertmanyvalues_wo_returning = True
 
     def read(self) -> Connection:
         return self.engine.connect()

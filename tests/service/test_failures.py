@@ -96,3 +96,11 @@ def test_a_call_that_breaks_the_engine_fails_alone(api, monkeypatch):
         assert list(pool.map(call, range(32))) == [500, 200, 200, 200] * 8
     info = ok(api.get(path))
     assert (info["excluded"], info["known"]) == (0, 24)
+
+
+def test_rows_are_never_sent_in_a_pipeline(postgres, monkeypatch):
+    """PostgreSQL has no timeout for a client that freezes in the middle of one."""
+    monkeypatch.delattr(psycopg.Cursor, "executemany")
+    with running(postgres.new_database()) as url, plain_client(url) as http:
+        receipt = ok(http.post(f"{create(http)}/observations", json={"observations": [hit("b")], "next": 1}))
+    assert receipt["next"]["picks"]
