@@ -34,7 +34,7 @@ class Feature(IntEnum):
     FIRST_TRAIT = auto()  # the share of neighbours with each trait
 
     # A link from a node with few links says more than one from a hub.
-    TARGETS_BY_DEGREE = FIRST_TRAIT + TRAITS
+    TARGETS_BY_DEGREE = FIRST_TRAIT + TRAITS  # type: ignore[operator]
     OTHERS_BY_DEGREE = auto()
     TARGETS_BY_ROOT_DEGREE = auto()
     OTHERS_BY_ROOT_DEGREE = auto()

@@ -85,7 +85,7 @@ def catalogue() -> Catalogue:
 
 
 def resolve(strategy: object) -> tuple[Strategy, dict[str, Learner]]:
-    """The strategy with every parameter spelled out, and the caller's own learner objects by their new names."""
+    """The strategy with every parameter spelled out, and the caller's own learners by their new names."""
     own: dict[str, Learner] = {}
 
     def named(learner: object) -> object:

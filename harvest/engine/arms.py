@@ -68,13 +68,17 @@ class Arm:
                 break
         return vertices, features, scores
 
+    def ask(self, features: Floats) -> Floats:
+        """The learner's own scores, or its error."""
+        scores = np.ascontiguousarray(self.learner.score(features), np.float32)
+        if scores.shape != (len(features),) or not np.isfinite(scores).all():
+            raise ValueError("score must return one finite number for each row")
+        return scores
+
     def score(self, features: Floats) -> Floats:
         if self.ready:
             try:
-                scores = np.ascontiguousarray(self.learner.score(features), np.float32)
-                if scores.shape != (len(features),) or not np.isfinite(scores).all():
-                    raise ValueError("score must return one finite number for each row")
-                return scores
+                return self.ask(features)
             except Exception as error:
                 self._fail(error)
         # Shifted down, so that these never hide a node that the learner has scored.

@@ -64,7 +64,9 @@ class Evidence:
         if observation.outcome != "ok":
             return
         known = self.structure.fetched
-        self.structure.enter(vertex, choice and choice.forecast, self._traits.of(observation.attributes))
+        self.structure.enter(
+            vertex, choice.forecast if choice else None, self._traits.of(observation.attributes)
+        )
         if not self._paper:
             self.hints.add(observation.neighbors + (observation.in_neighbors or []))
         if row is not None and self.structure.fetched > known:

@@ -1,7 +1,6 @@
 """The harvesting policy: a bandit chooses a learner, and the learner a node."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from harvest import strategies
 from harvest.arrays import Floats, Ints
 from harvest.engine.arms import Arm
+from harvest.engine.candidates import candidates
 from harvest.engine.events import Choice, Pull
 from harvest.engine.evidence import Evidence
 from harvest.engine.policy import Policy
@@ -84,38 +84,7 @@ class Harvester(Policy):
         return choices
 
     def candidates(self, start: int, stop: int) -> list[Candidate]:
-        vertices = np.flatnonzero(self.graph.open).astype(np.int32)
-        ranks = -self._lead.ranking.scores[vertices]
-        if stop < len(vertices):
-            near = ranks <= np.partition(ranks, stop)[stop]
-            vertices, ranks = vertices[near], ranks[near]
-        vertices = vertices[np.argsort(ranks, kind="stable")[start:stop]]
-        features = self.evidence.features(vertices)
-        verdicts = {"mod": features[:, Feature.TARGETS]} if not self._lead.ready else {}
-        for arm in sorted(self.arms, key=lambda arm: arm is not self._lead):
-            with suppress(Exception):  # A learner's failure is the next pick's to find and to log.
-                if (
-                    arm.ready
-                    and np.isfinite(scores := np.reshape(arm.learner.score(features), len(features))).all()
-                ):
-                    verdicts[arm.name] = scores
-        verdicts = verdicts or {"mod": features[:, Feature.TARGETS]}
-        names = list(verdicts)
-        no_better = [np.searchsorted(np.sort(scores), scores) for scores in verdicts.values()]
-        keenest = np.argmax(no_better, axis=0)
-        counts = np.expm1(features[:, [Feature.TARGETS, Feature.OTHERS]]).round()
-        return [
-            Candidate(
-                node=self.graph.ids[vertex],
-                learner=names[keenest[place]],
-                score=verdicts[names[keenest[place]]][place],
-                via=self.graph.via(vertex),
-                target_neighbors=int(counts[place, 0]),
-                other_neighbors=int(counts[place, 1]),
-                hints=self.evidence.hints.evidence(vertex),
-            )
-            for place, vertex in enumerate(vertices.tolist())
-        ]
+        return candidates(self.evidence, self._lead, self.arms, start, stop)
 
     def picked(self, choice: Choice) -> None:
         self._turn += choice.score is not None

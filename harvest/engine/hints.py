@@ -1,4 +1,4 @@
-"""Learning from hints: ridge regression on their terms, whose verdict is one more feature for the learners."""
+"""Learning from hints: ridge regression on their terms, whose verdict is one more feature."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -45,7 +45,7 @@ class Hints:
             return
         self._make_room()
         vertices = self.graph.add([link["node"] for link in hinted])
-        hints = {}
+        hints: dict[int, list[str]] = {}
         for link, vertex, label, latest in zip(
             hinted,
             vertices.tolist(),
@@ -107,7 +107,7 @@ class Hints:
         self._lists.spans = grown(self._lists.spans, 2 * len(self._latest))
 
     def _read(self, fetched: Ints) -> None:
-        """Take in the own text and attributes of those not yet read, where they say more than the hint did."""
+        """Take in the own text and attributes of those not yet read, where they differ from the hint."""
         contents = {}
         for vertex in fetched[self._latest[fetched] != -1].tolist():
             record = self._records[vertex]

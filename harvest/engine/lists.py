@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from harvest.arrays import Ints, grown, kernel
+from harvest.arrays import Int, Ints, grown, kernel
 
 START, LENGTH, ROOM = range(3)
 
@@ -38,12 +38,12 @@ def _needed(spans: Ints, items: Ints, rows: Ints, sizes: Ints) -> int:
 
 
 @kernel
-def members(spans: Ints, items: Ints, row: int) -> Ints:
+def members(spans: Ints, items: Ints, row: Int) -> Ints:
     return items[spans[row, START] : spans[row, START] + spans[row, LENGTH]]
 
 
 @kernel
-def push(spans: Ints, items: Ints, row: int, item: int) -> None:
+def push(spans: Ints, items: Ints, row: Int, item: Int) -> None:
     length = spans[row, LENGTH]
     if length == spans[row, ROOM]:
         for place in range(length):

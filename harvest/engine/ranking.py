@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from harvest.arrays import Flags, Floats, Ints, grown, kernel
+from harvest.arrays import Flags, Floats, Int, Ints, grown, kernel
 
 
 class Ranking:
@@ -48,7 +48,7 @@ def _shuffled(number: int) -> int:
 
 
 @kernel
-def _settle(heap: Ints, places: Ints, scores: Floats, salt: int, vertex: int, place: int) -> None:
+def _settle(heap: Ints, places: Ints, scores: Floats, salt: int, vertex: int, place: Int) -> None:
     """Sift a vertex up or down from `place` to where it belongs."""
     while place > 1 and _ahead(scores, salt, vertex, heap[place >> 1]):
         heap[place] = heap[place >> 1]

@@ -4,7 +4,6 @@ import secrets
 import time
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -192,9 +191,8 @@ class Session:
         for place, label in enumerate(validated(wire.Labels, labels=items).labels):
             record = self.state.record(label.node)
             if record is None or record.target is None:
-                raise InvalidInput(
-                    f"labels[{place}].node: it has no label to correct; report it as an observation"
-                )
+                cause = "it is gone" if record else "report it as an observation"
+                raise InvalidInput(f"labels[{place}].node: it has no label to correct; {cause}")
             if record.target != label.target:
                 corrections[label.node] = label
         if corrections:
@@ -294,9 +292,8 @@ class Session:
                 )
 
     def _choose(self, count: int) -> list[Choice]:
-        graph, queue = self.state.graph, self.state.queue
-        queued = list(islice((node for node in queue if graph.open[graph.index[node]]), count))
-        choices = [Choice(node=node, learner=queue[node]) for node in queued]
+        graph, queued = self.state.graph, self.state.queued(count)
+        choices = [Choice(node=node, learner=self.state.queue[node]) for node in queued]
         for node in queued:
             graph.set_open(graph.index[node], False)
         if len(choices) < count:

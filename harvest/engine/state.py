@@ -2,6 +2,7 @@
 
 from collections import Counter, OrderedDict
 from collections.abc import Callable
+from itertools import islice
 
 from harvest.engine import events
 from harvest.engine.events import Choice
@@ -86,6 +87,10 @@ class State:
     def record(self, node: str) -> Record | None:
         """What is on record under this id, or under the one that it was merged into."""
         return self.records.get(self.graph.index.get(node, -1))
+
+    def queued(self, count: int) -> list[str]:
+        """The first few of the queue that may be offered now."""
+        return list(islice((node for node in self.queue if self.graph.open[self.graph.index[node]]), count))
 
     def repeat(self, observation: Observation) -> ResultStatus | None:
         """`duplicate` or `conflict` if the report would change nothing, and None if it is news."""

@@ -10,13 +10,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from harvest.arrays import Floats, Ints, grown, kernel
+from harvest.arrays import Floats, Int, Ints, grown, kernel
 from harvest.engine.graph import IN, OTHER, OUT, TARGET, Graph
 from harvest.engine.lists import LENGTH, members
 from harvest.features import TRAITS, WIDTH
 from harvest.features import Feature as F
 
-# The columns of `sums`, for every vertex: triangles by their number of targets, and the soft labels around it.
+# The columns of `sums`, for every vertex: triangles by their number of targets, and the soft labels nearby.
 SOFT_SUM = 3
 # The columns of `counts`, for each fetched vertex.
 HITS, MISSES, RESIDUAL, VARIANCE, FORECAST = range(5)
@@ -110,7 +110,7 @@ def _tally(
 
 
 @kernel
-def _count(counts: Floats, row: int, neighbor: int, hit: bool, sign: int) -> None:
+def _count(counts: Floats, row: int, neighbor: int, hit: bool, sign: Int) -> None:
     counts[row, HITS if hit else MISSES] += sign
     forecast = counts[neighbor, FORECAST]
     if forecast and neighbor > row:  # Only a later fetch was forecast with this node's help.

@@ -48,7 +48,7 @@ def status(state: State, lapsed: int = 0, reopening: bool = False) -> Status:
         return "paused"
     if room <= leased:
         return "wait" if room > 0 else "budget_spent"
-    if reopening or any(state.graph.open[state.graph.index[node]] for node in state.queue):
+    if reopening or state.queued(1):
         return "ready"
     verdict = state.policy.status()
     return "wait" if verdict == "exhausted" and (leased or state.leases.waiting) else verdict

@@ -17,10 +17,13 @@ COLUMN, LEFT = range(2)  # A split's right child follows its left one. A leaf ha
 
 
 def adaboost(trees: Trees = 50, shortlist: Shortlist = 1000) -> Estimator:
-    """Boosted decision stumps."""
-    from sklearn.ensemble import AdaBoostClassifier
+    """Decision stumps boosted on the exponential loss: AdaBoost, fitted as an additive model."""
+    from sklearn.ensemble import GradientBoostingClassifier
 
-    return Estimator(AdaBoostClassifier(n_estimators=trees), shortlist)
+    stumps = GradientBoostingClassifier(
+        loss="exponential", max_depth=1, n_estimators=trees, learning_rate=0.5
+    )
+    return Estimator(stumps, shortlist)
 
 
 class RandomForest:
@@ -41,7 +44,7 @@ class RandomForest:
         draws = rng.integers(len(labels), size=(self.trees, len(labels)), dtype=np.int32)
         codes = _encode(features, labels, cuts)
         self._splits, self._values = _grow(
-            codes, cuts, varied[varied >= CONTEXT], draws, self.leaf, rng.integers(1, 2**31)
+            codes, cuts, varied[varied >= CONTEXT], draws, self.leaf, int(rng.integers(1, 2**31))
         )
 
     def score(self, features: Floats) -> Floats:
@@ -65,7 +68,7 @@ def _encode(features: Floats, labels: Floats, cuts: Floats) -> Ints:
 def _grow(
     codes: Ints, cuts: Floats, columns: Ints, draws: Ints, leaf: int, random: int
 ) -> tuple[Ints, Floats]:
-    """All trees in two arrays, the roots first. A value is a split's threshold, or a leaf's share of targets."""
+    """All trees in two arrays, roots first. A value is a split's threshold or a leaf's share of targets."""
     trees, count = draws.shape
     splits = np.zeros((trees * (2 * count // leaf + 1), 2), np.int32)
     values, used = np.zeros(len(splits), np.float32), trees

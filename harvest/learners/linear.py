@@ -17,7 +17,7 @@ PRIOR = np.zeros(WIDTH, np.float32)
 PRIOR[[Feature.TARGETS, Feature.OTHERS, Feature.MEAN_PURITY]] = 1, -0.7, 1.5
 PRIOR[[Feature.TARGETS_BY_ROOT_DEGREE, Feature.HINT]] = 0.5, 6
 
-# How firmly each weight is held to its prior. Hints range from useless to decisive, so theirs are held loosely.
+# How firmly each weight is held to its prior. Hints range from useless to decisive, so theirs is slack.
 FIRMNESS = np.ones(WIDTH)
 FIRMNESS[[Feature.HINTED, Feature.HINT]] = 0.1
 

@@ -136,7 +136,7 @@ class Candidate(Answer):
 
     node: str
     learner: str
-    """The learner that ranks it highest."""
+    """The learner that ranks it highest; or `seed`, `random_node`, which are handed out first."""
     score: float | None
     via: str | None
     target_neighbors: int

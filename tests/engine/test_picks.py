@@ -1,0 +1,112 @@
+"""That the picks are good ones, and repeatable."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from harvest import Session
+from harvest.engine import harvester, hints
+from harvest.simulation import LabelledGraph, replay
+from tests.engine.campaigns import advance, picked, report
+
+
+def found(graph, strategy, budget=150, **options):
+    return sum(replay(graph, strategy, budget, start, **options).found for start in graph.draw_starts(5))
+
+
+@pytest.mark.parametrize("strategy", ["default", "paper"])
+@pytest.mark.parametrize("random_seed", range(5))
+def test_the_best_node_is_found_at_the_end_of_a_long_list(strategy, random_seed):
+    session = Session(4, ["one", "two"], strategy=strategy, random_seed=random_seed)
+    picked(session, 2)
+    report(session, "one", neighbors=["best"])
+    report(session, "two", neighbors=[*range(499), "best"])
+    assert picked(session) == ["best"]
+
+
+def test_the_default_beats_breadth_first_and_hints_add_to_it(network):
+    blind = found(network, "default")
+    assert found(network, "default", hints=True) > blind > 2 * found(network, "bfs")
+
+
+def test_a_frontier_too_large_to_rescore_at_once_is_still_ranked(network, monkeypatch):
+    whole = found(network, "default")
+    monkeypatch.setattr(harvester, "RESCORED", 64)
+    assert found(network, "default") > 0.9 * whole
+
+
+def unstructured(describe):
+    """A random graph, whose links say nothing of the labels. A tenth of its nodes are targets."""
+    rng = np.random.default_rng(0)
+    targets = rng.random(3000) < 0.1
+    shown = [describe(target != (rng.random() < 0.02), rng) for target in targets]
+    described = {"texts" if isinstance(shown[0], str) else "attributes": shown}
+    return LabelledGraph(
+        list(map(str, range(3000))), rng.integers(3000, size=(15000, 2)), targets, **described
+    )
+
+
+@pytest.mark.parametrize(
+    "describe",
+    [
+        lambda alike, rng: f"{'Reef' if alike else 'Soil'} study {rng.integers(500)}",
+        lambda alike, rng: "珊瑚研究"[: 2 + rng.integers(3)] if alike else "土壤研究",
+        lambda alike, rng: {"tags": [f"t{rng.integers(50)}", *["coral"] * int(alike)]},
+        lambda alike, rng: {"followers": float(rng.uniform(1, 4) * (1000 if alike else 10))},
+    ],
+    ids=["words", "unspaced", "tags", "numbers"],
+)
+def test_hints_of_every_kind_are_learned(describe):
+    graph = unstructured(describe)
+    assert found(graph, "default", hints=True) > 3 * found(graph, "default")
+
+
+def test_a_full_vocabulary_stays_bounded_and_keeps_working(monkeypatch):
+    monkeypatch.setattr(hints, "VOCABULARY", 64)
+    graph = unstructured(lambda alike, rng: f"{'reef' if alike else 'soil'} {rng.integers(10**9)}")
+    session = Session(150, graph.draw_starts(1), random_seed=0)
+    advance(session, lambda node: graph.fetch(node, hints=True), 100)
+    assert session.info().found > 50
+    assert session.frontier(limit=1).items[0].hints[0] == "reef"
+    assert len(session.state.policy.evidence.hints._terms) == 64
+
+
+def test_the_direction_of_links_is_learned():
+    """Whoever links to a node is a target, and whatever it links to is not."""
+
+    def fetch(node):
+        inward, outward = ([f"{node}{kind}{number}" for number in range(2)] for kind in "io")
+        return {"node": node, "target": node[-2] == "i", "neighbors": outward, "in_neighbors": inward}
+
+    session = Session(300, ["i0"], directed=True, random_seed=0)
+    picks = advance(session, fetch, 300)
+    assert np.mean([pick.node[-2] == "i" for pick in picks[200:]]) > 0.8
+
+
+def test_reading_a_session_does_not_change_its_picks(network):
+    def picks(read):
+        session = Session(100, network.draw_starts(1), random_seed=0)
+        return advance(session, lambda node: (read(session), network.fetch(node, hints=True))[1], 100)
+
+    watched = picks(lambda session: (session.frontier(), session.info(), session.progress()))
+    assert [pick.node for pick in watched] == [pick.node for pick in picks(lambda session: None)]
+
+
+def test_the_picks_depend_on_the_random_seed_and_not_on_the_hash_seed(network):
+    script = (
+        "from harvest.simulation import generated, replay; graph = generated.citation_network(4000);"
+        "print(*replay(graph, 'default', 150, graph.draw_starts(2), hints=True).nodes)"
+    )
+    here, other = (
+        replay(network, "default", 150, network.draw_starts(2), hints=True, random_seed=seed)
+        for seed in (0, 1)
+    )
+    assert here.nodes != other.nodes
+    for seed in "12":
+        printed = subprocess.check_output(
+            [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed}
+        )
+        assert printed.decode().split() == here.nodes

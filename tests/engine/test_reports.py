@@ -1,0 +1,120 @@
+"""What reports, corrections and steering do to a session."""
+
+import pytest
+
+from harvest import InvalidInput, Session
+from tests.engine.campaigns import advance, counts, picked, report, star
+
+
+def test_ids_are_opaque():
+    ids = ["a/b?c#d%2F+e", "图", "x" * 2083, 9007199254740993, 9007199254740992, "007", "7"]
+    session = star([*ids, 7])
+    assert sorted(picked(session, 20)) == sorted(map(str, ids))
+
+
+@pytest.mark.parametrize(
+    ("fields", "place"),
+    [
+        ({"node": 1.5}, "node"),
+        ({"node": True}, "node"),
+        ({"node": ""}, "node"),
+        ({"neighbors": ["ok", "\ud800"]}, r"neighbors\[1\]"),
+        ({"neighbors": [{"node": "a\0"}]}, r"neighbors\[0\].node"),
+        ({"attributes": {"year": float("nan")}}, "attributes.year"),
+        ({"in_neighbors": ["z"]}, "in_neighbors"),
+        ({"colour": "red"}, "colour"),
+        ({"target": None}, "target is missing"),
+        ({"target": None, "outcome": "retry", "node": "stranger"}, "outcome"),
+    ],
+)
+def test_one_bad_item_refuses_the_whole_report(fields, place):
+    session = star(["a", "b"])
+    picked(session, 2)
+    before = session.info()
+    with pytest.raises(InvalidInput, match=rf"observations\[1\].*{place}"):
+        session.report([{"node": "a", "target": True}, {"node": "b", "target": True} | fields])
+    assert session.info() == before
+
+
+def test_a_node_that_turns_out_to_be_a_known_hit_merges_with_it():
+    session = star(["alias"])
+    assert report(session, *picked(session), neighbors=["new"], same_as="hub") == "recorded"
+    assert counts(session, "spent", "found", "leased") == (2, 1, 0)
+    assert [(node.node, node.aliases) for node in session.nodes().items] == [("hub", ["alias"])]
+    (pick,) = session.next(5).picks
+    assert (pick.node, pick.via) == ("new", "hub")
+    report(session, "new", neighbors=["alias"])
+    assert session.next().status == "exhausted"
+
+
+def test_the_id_that_a_fetch_led_to_is_not_fetched_again():
+    session = star(["short"])
+    report(session, *picked(session), same_as="long", neighbors=["next"])
+    report(session, *picked(session), neighbors=["long", "short"])
+    assert counts(session, "spent", "found", "status") == (3, 3, "exhausted")
+
+
+def test_gone_nodes_cost_a_query_and_teach_nothing():
+    session = star(range(38))
+    for node in picked(session, 38):
+        session.observe(
+            {"node": node, "outcome": "gone"} if int(node) < 2 else {"node": node, "target": False}
+        )
+    assert counts(session, "spent", "gone", "status") == (39, 2, "exhausted")
+    assert {node.node for node in session.nodes(outcome="gone").items} == {"0", "1"}
+    assert session.state.policy.evidence.examples == 37
+
+
+def test_earlier_knowledge_is_expanded_but_not_counted():
+    session = Session(10)
+    assert report(session, "known", neighbors=["a"]) == "imported"
+    assert counts(session, "spent", "found", "imported") == (0, 0, 1)
+    assert picked(session, 5) == ["a"]
+
+
+def test_a_correction_moves_the_counts_but_not_the_history(network):
+    session = Session(100, network.draw_starts(1), random_seed=0)
+    tenth = advance(session, network.fetch, 50)[9].node
+    was, (spent, found), history = (
+        network.fetch(tenth).target,
+        counts(session, "spent", "found"),
+        session.history(),
+    )
+    assert session.relabel({tenth: not was}).changed == [tenth]
+    assert counts(session, "spent", "found") == (spent, found + (-1 if was else 1))
+    assert sum(learner.hits for learner in session.info().learners) == session.info().found - 1
+    assert session.history() == history
+    assert (tenth in {node.node for node in session.nodes(target=True).items}) != was
+
+
+def test_picks_follow_a_correction():
+    session = Session(10, random_seed=0)
+    report(session, "left", True, ["l1", "l2"])
+    report(session, "right", False, ["r1", "r2"])
+    session.relabel({"left": False, "right": True})
+    assert sorted(picked(session, 2)) == ["r1", "r2"]
+    with pytest.raises(InvalidInput, match="no label to correct"):
+        session.relabel({"l1": True})
+
+
+def test_an_exclusion_holds_before_a_node_is_seen():
+    session = star(["a", "b"])
+    assert session.exclude(["b", "later", "hub"]).unchanged == ["hub"]
+    report(session, *picked(session, 5), neighbors=["later"])
+    assert session.next().status == "exhausted"
+
+
+def test_added_seeds_come_first_on_the_frontier_and_in_the_picks():
+    session = star(["a", "b"])
+    assert session.add_seeds(["s1", "s2", "hub"]).unchanged == ["hub"]
+    first = session.frontier(limit=3)
+    listed = first.items + session.frontier(cursor=first.next_cursor).items
+    assert [(each.node, each.learner, each.score) for each in listed[:2]] == [
+        ("s1", "seed", None),
+        ("s2", "seed", None),
+    ]
+    assert {(each.node, each.via, each.target_neighbors) for each in listed[2:]} == {
+        ("a", "hub", 1),
+        ("b", "hub", 1),
+    }
+    assert picked(session, 2) == ["s1", "s2"]
