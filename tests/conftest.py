@@ -15,3 +15,11 @@ def data():
     if not (folder / "graphs").is_dir():
         pytest.skip(f"no graphs in {folder}: set HARVEST_DATA")
     return folder
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"CI must run every test. {report.longrepr[-1]}"
+    return report

@@ -48,6 +48,7 @@ class Session:
         mode: str = "harvest",
         random_nodes: Ids = (),
         link_sampling_rate: float | None = None,
+        metadata: Mapping[str, str] | None = None,
         id: str | None = None,
         clock: Clock = time.time,
         journal: Journal | None = None,
@@ -65,6 +66,7 @@ class Session:
             mode=mode,
             random_nodes=random_nodes,
             link_sampling_rate=link_sampling_rate,
+            metadata=metadata or {},
         )
         created = events.Created(type="created", at=clock(), format=events.FORMAT, settings=settings)
         self._open(created, own_learners, id, clock, journal)

@@ -92,6 +92,7 @@ class SessionInfo(Answer):
     directed: bool
     lease_seconds: float
     link_sampling_rate: float | None
+    metadata: dict[str, str]
     random_seed: int
     strategy: Strategy
     learners: list[LearnerInfo]

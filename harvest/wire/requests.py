@@ -21,6 +21,7 @@ from harvest.wire.base import (
 from harvest.wire.observations import Observation
 
 Name = Annotated[str, Field(strict=True, min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
+Note = Annotated[str, Field(strict=True, max_length=10_000)]
 Mode = Literal["harvest", "survey"]
 Parameter = Annotated[
     bool | int | float | str,
@@ -81,6 +82,8 @@ class Settings(Model):
     """Ids drawn uniformly from the whole graph."""
     link_sampling_rate: Annotated[float, Field(strict=True, gt=0, le=1)] | None = None
     """The probability with which the source shows each link, independently of the others."""
+    metadata: Annotated[dict[Name, Note], Field(max_length=16)] = Field(default_factory=dict)
+    """The client's own notes, which are kept with the session and never read by it."""
 
 
 class Update(Model):
