@@ -15,7 +15,6 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from scipy.special import xlogy
 from threadpoolctl import threadpool_limits
 
 from estimation import estimate_set_sizes
@@ -86,7 +85,7 @@ def em_1000(sample):
 def em_100(sample):
     """Stopped early, from a uniform start."""
     grid = Grid.of(sample, em.SINGLY)
-    return em.as_fit(grid, next(islice(em.iterate(grid, grid.last - grid.first + 1.0), 99, None)))
+    return em.run(grid, grid.last - grid.first + 1.0, 100)
 
 
 ESTIMATORS = {"Default": spline, "EM, 1,000 steps": em_1000, "EM, 100 steps": em_100}
@@ -166,12 +165,10 @@ def seconds_to_converge(sample):
     """EM's time up to the point from which twice the steps add under 0.1 to the log-likelihood."""
     start = time.process_time()
     grid = Grid.of(sample, em.SINGLY)
-    steps, reached, spent = em.iterate(grid, em.dirichlet_start(grid, 0)), -np.inf, 0
-    for doubling in range(18):
-        fit = em.as_fit(grid, next(islice(steps, 2**doubling - 1, None)))
-        if (likelihood := xlogy(grid.counts, fit.expected).sum()) < reached + 0.1:
+    for _, gain in islice(em.doublings(grid, em.dirichlet_start(grid, 0)), 18):
+        if gain < 0.1:
             break
-        reached, spent = likelihood, time.process_time() - start
+        spent = time.process_time() - start
     return spent
 
 

@@ -1,10 +1,11 @@
 """The paper's maximum-likelihood estimator, by expectation-maximisation."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import xlogy
 
 from estimation.arrays import Floats
 from estimation.thinning.grid import Fit, Grid
@@ -16,7 +17,7 @@ SINGLY = 2560
 _FLOOR = 1e-100
 
 
-def iterate(grid: Grid, start: Floats) -> Iterator[Floats]:
+def _iterate(grid: Grid, start: Floats) -> Iterator[Floats]:
     """The blocks' masses after each step, up to a common factor."""
     occupied = grid.counts > 0
     visible = grid.kernel.sum(axis=0)
@@ -29,9 +30,24 @@ def iterate(grid: Grid, start: Floats) -> Iterator[Floats]:
         yield phi / visible
 
 
-def as_fit(grid: Grid, mass: Floats) -> Fit:
+def _after(steps: int, masses: Iterator[Floats], grid: Grid) -> Fit:
+    mass = next(islice(masses, steps - 1, None))
     chances = grid.kernel @ mass
     return Fit(grid.first, grid.last, mass / mass.sum(), chances * grid.sample.sets / chances.sum())
+
+
+def run(grid: Grid, start: Floats, steps: int) -> Fit:
+    return _after(steps, _iterate(grid, start), grid)
+
+
+def doublings(grid: Grid, start: Floats) -> Iterator[tuple[Fit, float]]:
+    """The fit after 1, 2, 4, ... more steps, with the log-likelihood that those steps gained."""
+    masses, reached = _iterate(grid, start), -np.inf
+    for doubling in count():
+        fit = _after(2**doubling, masses, grid)
+        likelihood = float(xlogy(grid.counts, fit.expected).sum())
+        yield fit, likelihood - reached
+        reached = likelihood
 
 
 def dirichlet_start(grid: Grid, seed: int) -> Floats:
@@ -39,6 +55,6 @@ def dirichlet_start(grid: Grid, seed: int) -> Floats:
     return np.random.default_rng(seed).dirichlet(grid.last - grid.first + 1)
 
 
-def fit_em(sample: Sample, steps: int = STEPS, seed: int = 0) -> Fit:
+def fit_em(sample: Sample, seed: int = 0) -> Fit:
     grid = Grid.of(sample, SINGLY)
-    return as_fit(grid, next(islice(iterate(grid, dirichlet_start(grid, seed)), steps - 1, None)))
+    return run(grid, dirichlet_start(grid, seed), STEPS)

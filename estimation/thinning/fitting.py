@@ -10,7 +10,8 @@ from itertools import islice
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.special import chdtrc, xlogy
+from scipy.special import chdtrc
+from threadpoolctl import ThreadpoolController
 
 from estimation.thinning import em
 from estimation.thinning.grid import Fit, Grid, misfit
@@ -24,6 +25,8 @@ SPIKE_EVIDENCE = 6.0
 """The gain in log-evidence that earns a spike its place, which was chosen among some e^6 places."""
 REJECTION_LEVEL = 0.001
 
+_THREAD_POOLS = ThreadpoolController()
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -34,7 +37,12 @@ class Choice:
 
 
 def fit_default(sample: Sample) -> Choice:
-    grid = Grid.of(sample)
+    # On matrices this small, BLAS threads only wait for each other: tens of times slower on a busy machine.
+    with _THREAD_POOLS.limit(limits=1):
+        return _choose(Grid.of(sample))
+
+
+def _choose(grid: Grid) -> Choice:
     smooth = best = Spline(grid, Effort()).smooth()
     while len(best.spline.spikes) < MAX_SPIKES and (spiked := _add_spike(best)):
         best = spiked
@@ -109,13 +117,8 @@ def _reshape(grid: Grid, start: Fit) -> Fit:
     """EM from a rejected fit, until doubling its steps gains no more than fitting noise would."""
     mass = np.bincount(np.searchsorted(grid.last, start.first), start.mass)
     # EM only rescales, so it needs some mass wherever the curve may have wrongly left none.
-    steps = em.iterate(grid, mass + 1e-4 / len(mass))
-    reached = -np.inf
-    for doubling in range(13):
-        fit = em.as_fit(grid, next(islice(steps, 2**doubling - 1, None)))
-        likelihood = xlogy(grid.counts, fit.expected).sum()
+    for fit, gain in islice(em.doublings(grid, mass + 1e-4 / len(mass)), 13):
         statistic, freedom = misfit(grid.counts, fit.expected)
-        if statistic <= freedom and likelihood - reached < max(freedom / 10, 1):
+        if statistic <= freedom and gain < max(freedom / 10, 1):
             break
-        reached = likelihood
     return fit

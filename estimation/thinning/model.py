@@ -99,7 +99,8 @@ class Sample:
     def observed_mean(self) -> Interval:
         """The mean true size of the sets that showed something: unbiased and efficient at any p (eq. 17)."""
         seen = self.visible()
-        return average(np.where(seen.shown == 1, 1, seen.shown / self.p), seen.counts)
+        mean = average(np.where(seen.shown == 1, 1, seen.shown / self.p), seen.counts)
+        return replace(mean, low=max(mean.low, 1.0))
 
 
 def visibility(sizes: ArrayLike, p: float) -> Floats:
