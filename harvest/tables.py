@@ -24,6 +24,8 @@ SEPARATORS = "\t;,|"
 SAMPLE_LINES = 500
 TITLE_ROWS = 20
 NUMBER = re.compile(r"[-+]?[\d.,]*\d\.?([eE][-+]?\d+)?")
+MISSING = re.compile(r"#(N/?[ADV]|[¡¿]?[A-Z][A-Z/0]+[!?])|N/?A|n/a|NaN|nan|NULL")
+"""What a spreadsheet leaves of a failed formula (#N/A, #DIV/0!), and other tools of a missing number."""
 COMMENT_MARKS = "#%"
 GZIP_MAGIC = b"\x1f\x8b"
 
@@ -93,11 +95,12 @@ def parse_table(lines: Iterable[str], source: str, names: Collection[str] = ()) 
         # A full row that starts with a hashtag, in a column of words, is data.
         return _marked(cells) and (len(cells) != width or 0 in numeric or not cells[0][1:2].strip("#% "))
 
+    _name_row_numbers(head, names, width)
     top = _named_header(head, names, width)
     if top is None:
         head = [row for row in head if not is_comment(row[1])]
         start = _first_data_row(head, width, numeric)
-        if start and len(head[start - 1][1]) == width and sum(map(bool, head[start - 1][1])) >= min(width, 2):
+        if start and len(head[start - 1][1]) == width and _spans(head[start - 1][1], width):
             top = start - 1
     header = None
     if top is not None:
@@ -163,7 +166,16 @@ def _layout(sample: list[str]) -> tuple[str, int]:
 
 
 def _marked(cells: list[str]) -> bool:
-    return cells[0] != "" and cells[0][0] in COMMENT_MARKS
+    return cells[0] != "" and cells[0][0] in COMMENT_MARKS and not MISSING.fullmatch(cells[0])
+
+
+def _spans(cells: list[str], width: int) -> bool:
+    """Whether the row is more than a title. A data frame's header has no name for its first column."""
+    return sum(map(bool, cells)) >= min(width, 2) or (len(cells) == width and bool(cells[-1]))
+
+
+def _is_value(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell) or MISSING.fullmatch(cell))
 
 
 def _uncommented(cells: list[str]) -> list[str]:
@@ -177,7 +189,15 @@ def _uncommented(cells: list[str]) -> list[str]:
 def _holds_numbers(rows: list[list[str]], place: int) -> bool:
     cells = [row[place] for row in rows if len(row) > place and row[place]]
     lower_half = cells[len(cells) // 2 :]
-    return bool(cells) and sum(not NUMBER.fullmatch(cell) for cell in lower_half) <= len(lower_half) // 50
+    return bool(cells) and sum(not _is_value(cell) for cell in lower_half) <= len(lower_half) // 50
+
+
+def _name_row_numbers(head: list[Row], names: Collection[str], width: int) -> None:
+    """R's `write.table` numbers the rows, and gives that column no cell in the header."""
+    top, *body = [cells for _, cells in head] or [[]]
+    numbered = all(cells[0] == str(number) for number, cells in enumerate(body, 1))
+    if numbered and len(top) == width - 1 > 1 and set(map(name_key, top)) & set(map(name_key, names)):
+        top.insert(0, "")
 
 
 def _named_header(head: list[Row], names: Collection[str], width: int) -> int | None:
@@ -186,7 +206,7 @@ def _named_header(head: list[Row], names: Collection[str], width: int) -> int | 
     for place, (_, cells) in enumerate(head[:TITLE_ROWS]):
         names_only = _uncommented(cells)
         fits = len(names_only) == width if _marked(cells) else len(cells) >= width
-        if fits and sum(map(bool, names_only)) >= min(width, 2):
+        if fits and _spans(names_only, width):
             matches = len(keys.intersection(map(name_key, names_only)))
             if matches > most and not any(map(NUMBER.fullmatch, names_only)):
                 best, most = place, matches
@@ -198,10 +218,10 @@ def _named_header(head: list[Row], names: Collection[str], width: int) -> int | 
 def _first_data_row(head: list[Row], width: int, numeric: list[int]) -> int:
     def is_data(cells: list[str]) -> bool:
         filled = [cell for cell in cells if cell]
-        if all(map(NUMBER.fullmatch, filled)):
-            return True
+        if all(map(_is_value, filled)):
+            return cells != ["", *map(str, range(width - 1))]  # the header of a data frame without names
         if len(filled) < min(width, 2) or len(filled) > width:
             return False
-        return not numeric or any(NUMBER.fullmatch(cells[place]) for place in numeric if place < len(cells))
+        return not numeric or any(_is_value(cells[place]) for place in numeric if place < len(cells))
 
     return next((place for place, (_, cells) in enumerate(head[:TITLE_ROWS]) if is_data(cells)), 0)

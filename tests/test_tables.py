@@ -46,6 +46,21 @@ def test_hashtags_are_data_and_a_commented_row_is_not():
     assert read("1,2\n#5,6\n2,3\n3,10\n")[1] == EDGES
 
 
+@pytest.mark.parametrize("value", ["#DIV/0!", "#N/A", "#NAME?", "#WERT!", "NA"])
+def test_a_failed_formula_is_data_and_no_comment_or_header(value):
+    assert read(f"size,count\n1,5\n{value},3\n")[1] == [["1", "5"], [value, "3"]]
+    assert read(f"{value}\n1\n2\n") == (None, [[value], ["1"], ["2"]])
+
+
+@pytest.mark.parametrize("name", ["size", "followers", "0"])
+def test_a_data_frame_leaves_its_row_numbers_unnamed(name):
+    assert read(f",{name}\n0,4\n1,7\n", ["size"]) == (["", name], [["0", "4"], ["1", "7"]])
+
+
+def test_a_header_may_have_no_cell_for_the_row_numbers():
+    assert read('"from" "to"\n"1" 7 8\n"2" 7 9\n', ["from"])[0] == ["", "from", "to"]
+
+
 def test_words_alone_make_no_header_unless_one_is_a_known_name():
     assert read("ann,bob\nbob,cy\n", ["source"]) == (None, [["ann", "bob"], ["bob", "cy"]])
     assert read("Source,Target\nann,bob\n", ["source"]) == (["Source", "Target"], [["ann", "bob"]])

@@ -175,6 +175,8 @@ def _notes(found: SetSizes) -> Iterator[str]:
             f"No distribution gives these counts when thinned by p = {found.sample.p:g}, so no figure here "
             "can be trusted. Check p and the number of sets, and that elements were sampled independently."
         )
+        if found.sample.may_be_empty:
+            yield "Sizes of 0 must list every set that showed nothing, or else be left out."
     elif found.poor_fit:
         yield "The counts rejected every smooth fit, so EM finished the estimate."
     if not found.verdict.recoverable:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, NotRequired, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator, with_config
+from pydantic import ConfigDict, Field, model_validator, with_config
 from pydantic_core import core_schema
 from typing_extensions import TypedDict
 
@@ -53,16 +53,7 @@ Rate = Annotated[float, Field(strict=True, gt=0, le=1)]
 Amount = Annotated[float, Field(strict=True, ge=0)]
 Sizes = Annotated[list[Whole], Field(max_length=MAX_SIZES, fail_fast=True)]
 Distribution = Annotated[list[Amount], Field(min_length=1, max_length=MAX_DISTRIBUTION, fail_fast=True)]
-
-
-def _not_too_many(counts: object) -> object:
-    # Pydantic checks a dictionary's length only after all of its items, which takes seconds.
-    if isinstance(counts, dict) and len(counts) > MAX_COUNTS:
-        raise ValueError(f"at most {MAX_COUNTS:,} distinct sizes")
-    return counts
-
-
-Counts = Annotated[dict[SizeKey, Whole], Field(max_length=MAX_COUNTS), BeforeValidator(_not_too_many)]
+Counts = Annotated[dict[SizeKey, Whole], Field(max_length=MAX_COUNTS)]
 
 
 class ThinnedSample(Model):

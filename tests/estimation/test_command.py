@@ -30,6 +30,11 @@ def read(tmp_path, text, **options):
         "size,count\n1,5\n2,1\n",
         "My sample\n\nCount;Size\n1;2\n5;1\n",
         "1 5\n2 1\n",
+        "      5 1\n      1 2\n",
+        "1 ann\n1 bob\n2 cy\n1 di\n1 ed\n1 flo\n",
+        "1.000e+00 5.000e+00\n2.000e+00 1.000e+00\n",
+        ",size\n0,1\n1,1\n2,2\n3,1\n4,1\n5,1\n",
+        "".join(f"{a},{b}.0\n" for a, b in [*EDGES, (4, 4)]),
         "".join(f"{a}\t{b}\n" for a, b in EDGES),
         "# FromNodeId\tToNodeId\n" + "".join(f"{a}\t{b}\n" for a, b in [*EDGES, (1, 10), (4, 4)]),
         "Target,Source,Weight\n" + "".join(f"n{b},n{a},0.5\n" for a, b in EDGES),
@@ -43,6 +48,17 @@ def test_the_other_degrees_of_an_edge_list(tmp_path):
     text = "".join(f"{a},{b}\n" for a, b in [*EDGES, (10, 1)])
     assert read(tmp_path, text, degree="out") == {1: 1, 2: 2, 3: 1}
     assert read(tmp_path, text, degree="undirected") == {1: 5, 2: 3, 3: 1}
+
+
+def test_the_degree_chooses_between_named_columns(tmp_path):
+    assert read(tmp_path, "id,in_degree,out_degree\n1,4,2\n2,4,3\n", degree="out") == {2: 1, 3: 1}
+    with pytest.raises(InvalidInput, match="a column named out_degree"):
+        read(tmp_path, "id,degree\n1,4\n2,4\n", degree="out")
+
+
+def test_no_column_is_guessed_among_several(tmp_path):
+    with pytest.raises(InvalidInput, match="which column"):
+        read(tmp_path, "1 2 1\n1 1 5\n", kind="sizes")
 
 
 def test_two_columns_of_numbers_may_need_a_kind(tmp_path):
@@ -60,6 +76,10 @@ def test_two_columns_of_numbers_may_need_a_kind(tmp_path):
         ("size,count\n1,2.5\n", "line 2: expected a whole number"),
         ("size;count\n1;5.000\n2;30\n", "line 2: 5.000 may have decimals or thousands"),
         ("source,target\n1,2\n3,\n", "line 3: a link needs two ids"),
+        ("source,target\n1,2\n3,NA\n", "line 3: a link needs two ids, but one is NA"),
+        ("source,target\nann,NA\n#N/A,bob\n", "line 3: a link needs two ids, but one is #N/A"),
+        ("source,target\n1,1.23457E+17\n", "line 2: a spreadsheet has rounded"),
+        ("size\n1\n#DIV/0!\n2\n", "line 3: expected a whole number"),
     ],
 )
 def test_faults_are_named(tmp_path, text, cause):

@@ -93,7 +93,6 @@ def test_a_walk_without_in_links_rests_on_its_uniform_draws():
         ("set-sizes", {"p": 0.5, "counts": {}}, "no data"),
         ("set-sizes", {"p": 0.5}, "either counts or sizes"),
         ("set-sizes", {"p": 0.5, "sizes": [10**9]}, "past the limit"),
-        ("set-sizes", {"p": 0.5, "counts": dict.fromkeys(range(100_001), 1)}, "100,000 distinct"),
         ("cramer-rao", {"p": 0.5, "distribution": [1e308, 1e308], "observed_sets": 1}, "add up to 1"),
         ("plan", {"error": 0.1, "distribution": [0, 1], "sizes": [1]}, "must all occur"),
         ("walks", {"steps": [], "jump_weight": 1}, "no data"),
@@ -105,6 +104,12 @@ def test_bad_input_is_refused_with_its_cause(http, call, body, cause):
     response = http.post(f"/v1/estimates/{call}", json=body)
     assert response.status_code == 422
     assert cause in response.json()["detail"]
+
+
+def test_too_many_counts_are_refused(http):
+    response = http.post("/v1/estimates/set-sizes", json={"p": 1, "counts": dict.fromkeys(range(100_001), 1)})
+    assert response.status_code == 413
+    assert "100,000" in response.json()["detail"]
 
 
 def test_other_calls_are_answered_during_a_heavy_estimate(server, http):
