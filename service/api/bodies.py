@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 from collections.abc import AsyncIterator, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
@@ -22,6 +23,9 @@ INLINE_BYTES = 256 * 1024
 PATIENCE_SECONDS = 60
 MARKS = b",[{"
 JSON_TYPE = re.compile(r"application/([^;]+\+)?json\s*(;|$)", re.IGNORECASE)
+
+# More threads would parse no faster, and each body takes many times its size while it is parsed.
+_parser = ThreadPoolExecutor(1, "parser")
 
 
 async def chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
@@ -53,6 +57,8 @@ class JsonRoute(APIRoute):
         adapter: TypeAdapter[Any] = TypeAdapter(self.body_field.field_info.annotation or Any)
 
         async def bounded(request: Request) -> Response:
+            if request.scope["query_string"]:
+                raise HTTPException(422, "this call takes no query: send its fields in the JSON body")
             body = bytearray()
             try:
                 async for chunk in chunks(request, MAX_BODY):
@@ -63,7 +69,7 @@ class JsonRoute(APIRoute):
                 if body and not JSON_TYPE.match(request.headers.get("content-type", "")):
                     raise HTTPException(415, "the body must be JSON: send Content-Type: application/json")
                 if len(body) > INLINE_BYTES:
-                    value = await asyncio.to_thread(_parse, body, adapter)
+                    value = await asyncio.wrap_future(_parser.submit(_parse, body, adapter))
                 else:
                     value = _parse(body, adapter) if body else None
                 if isinstance(value, Response):

@@ -88,6 +88,7 @@ def test_other_mistakes_are_explained(sqlite_api):
     assert refusal(sqlite_api.get("/v1/sessions?limit=0"), 422).startswith("limit")
     assert refusal(sqlite_api.get("/v1/sessions?cursor=x"), 422).startswith("cursor")
     assert refusal(sqlite_api.get("/v1/sessions?nme=x"), 422).startswith("nme")
+    assert "JSON body" in refusal(sqlite_api.post(f"{create(sqlite_api)}/next?count=5"), 422)
     refusal(sqlite_api.get("/v1/nothing"), 404)
     refusal(sqlite_api.put("/v1/sessions"), 405)
 
