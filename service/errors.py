@@ -15,11 +15,8 @@ class SessionFull(HarvestError):
     """The session has reached its size limit."""
 
 
-class NewerFormat(HarvestError):
-    """The data was stored by a later release."""
-
-    def __init__(self, what: str) -> None:
-        super().__init__(f"{what} was written by a newer graph-harvest: upgrade this one to open it")
+class Unreadable(HarvestError):
+    """What is stored comes from a later release, is damaged, or names a learner that is not installed."""
 
 
 class NoSuchSession(NotFound):

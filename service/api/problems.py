@@ -12,10 +12,10 @@ from starlette.exceptions import HTTPException
 
 from harvest.errors import InvalidInput, NotFound
 from harvest.wire import explain
-from service.errors import Busy, NewerFormat, SessionFull, Unavailable
+from service.errors import Busy, SessionFull, Unavailable, Unreadable
 
 MEDIA_TYPE = "application/problem+json"
-STATUSES = {NotFound: 404, SessionFull: 409, NewerFormat: 409, InvalidInput: 422, Busy: 429}
+STATUSES = {NotFound: 404, SessionFull: 409, Unreadable: 409, InvalidInput: 422, Busy: 429}
 
 logger = logging.getLogger("harvest")
 

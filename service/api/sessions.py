@@ -24,6 +24,7 @@ from service.storage import archives
 router = APIRouter(prefix="/v1", tags=["Sessions"], route_class=JsonRoute)
 
 ARCHIVE_TYPE = "application/octet-stream"
+EXPORT_TYPES = [*(form.media_type for form in exports.FORMATS.values()), ARCHIVE_TYPE]
 FILE = {"schema": {"type": "string", "format": "binary"}}
 
 
@@ -51,9 +52,8 @@ async def _transfer(request: Request) -> AsyncIterator[None]:
 async def create_session(settings: wire.Settings, request: Request) -> Response:
     """Start a campaign."""
     key = idempotency_key(request, await request.body())
-    return answer(
-        await live_sessions(request).run(_new_id(key), lambda copy: copy.create(settings, key)), 201
-    )
+    info = await live_sessions(request).run(_new_id(key), lambda copy: copy.create(settings, key))
+    return answer(info, 201)
 
 
 @router.get("/sessions")
@@ -75,12 +75,17 @@ def list_sessions(wanted: Annotated[SessionFilter, Query()], request: Request) -
 async def import_session(request: Request) -> Response:
     """Restore an archive as a session with a new id. A damaged archive is refused whole."""
     sessions, digest = live_sessions(request), hashlib.sha256()
-    with tempfile.TemporaryFile() as archive:
-        async for chunk in chunks(request, MAX_ARCHIVE):
-            archive.write(chunk)
-            digest.update(chunk)
-        key, limit = idempotency_key(request, digest.digest()), sessions.limits.session_bytes
-        return answer(await sessions.run(_new_id(key), lambda copy: copy.restore(archive, limit, key)), 201)
+    try:
+        with tempfile.TemporaryFile() as archive:
+            async for chunk in chunks(request, MAX_ARCHIVE):
+                archive.write(chunk)
+                digest.update(chunk)
+            key, limit = idempotency_key(request, digest.digest()), sessions.limits.session_bytes
+            info = await sessions.run(_new_id(key), lambda copy: copy.restore(archive, limit, key))
+    except OSError as error:
+        detail = f"the server's temporary folder cannot hold the archive ({error.strerror}): make room there"
+        raise HTTPException(503, detail) from error
+    return answer(info, 201)
 
 
 @router.get("/sessions/{id}", response_model=wire.SessionInfo)
@@ -105,13 +110,7 @@ async def delete_session(live: Live) -> None:
     "/sessions/{id}/export",
     response_class=StreamingResponse,
     dependencies=[Depends(_transfer)],
-    responses={
-        200: {
-            "content": dict.fromkeys(
-                [*(form.media_type for form in exports.FORMATS.values()), ARCHIVE_TYPE], FILE
-            )
-        }
-    },
+    responses={200: {"content": dict.fromkeys(EXPORT_TYPES, FILE)}},
 )
 async def export_session(wanted: Annotated[Export, Query()], live: Live) -> StreamingResponse:
     """The reported nodes as of one moment, or the whole session as an archive."""
@@ -120,11 +119,8 @@ async def export_session(wanted: Annotated[Export, Query()], live: Live) -> Stre
             raise InvalidInput("target: an archive holds the whole session; leave target out")
         store = live.sessions.store
         head = await asyncio.to_thread(store.head, live.id)
-        content, media_type, suffix = (
-            archives.pack(store.events(head), head.version),
-            ARCHIVE_TYPE,
-            "harvest",
-        )
+        content = archives.pack(store.events(head), head.version)
+        media_type, suffix = ARCHIVE_TYPE, "harvest"
     else:
         snapshot = await live.read(lambda session: views.snapshot(session.state))
         content = exports.export(snapshot, wanted.format, wanted.target)

@@ -14,7 +14,7 @@ from harvest.engine.session import Session
 from harvest.errors import HarvestError, InvalidInput, NotFound
 from harvest.wire import Settings
 from service import metrics
-from service.errors import NewerFormat, SessionFull, Unavailable
+from service.errors import SessionFull, Unavailable, Unreadable
 from service.storage import archives
 from service.storage.store import Answer, Head, Log, Store
 
@@ -151,7 +151,9 @@ class Copy:
             elif self._session.version < head.version:
                 self._session.catch_up(map(events.decode, payloads(self._session.version)))
         except ValidationError:
-            raise NewerFormat("an event of this session is damaged, or") from None
+            raise Unreadable("the session's log is damaged, or from a newer graph-harvest: upgrade") from None
+        except InvalidInput as error:  # The fault is not in the caller's request.
+            raise Unreadable(f"this server cannot open the session: {error}") from None
         return self._session
 
     def _replay(self, log: Iterable[events.Event]) -> Session:

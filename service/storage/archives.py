@@ -9,7 +9,6 @@ from typing import IO, Literal
 from pydantic import BaseModel, ValidationError
 
 from harvest.errors import InvalidInput
-from service.errors import NewerFormat
 
 FORMAT = 1
 MAX_LINE = 128 * 2**20
@@ -37,7 +36,7 @@ def unpack(file: IO[bytes]) -> Iterator[bytes]:
         with gzip.open(file) as lines:
             header, count = Header.model_validate_json(lines.readline(4096)), 0
             if header.format > FORMAT:
-                raise InvalidInput(str(NewerFormat("the archive")))
+                raise InvalidInput("the archive was written by a newer graph-harvest: upgrade this server")
             for count, line in enumerate(iter(partial(lines.readline, MAX_LINE), b""), 1):
                 if not line.endswith(b"\n"):
                     raise InvalidInput(f"the archive is damaged: event {count} is cut short or too long")

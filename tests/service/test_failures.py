@@ -36,6 +36,7 @@ def test_a_full_disk_refuses_writes_and_keeps_reads(server):
         before, body = ok(http.get(path)), {"observations": [hit("a", "b", text="x" * 900_000)], "next": 1}
         limit_files(Path(server.database.removeprefix("sqlite:///") + "-wal").stat().st_size + 500_000)
         refusal(http.post(f"{path}/observations", json=body, headers=key("k")), 503)
+        assert "temporary folder" in refusal(http.post("/v1/sessions/import", content=bytes(2**22)), 503)
         assert ok(http.get(path)) == before
         limit_files(resource.RLIM_INFINITY)
         receipt = ok(http.post(f"{path}/observations", json=body, headers=key("k")))

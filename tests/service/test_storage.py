@@ -91,6 +91,26 @@ def test_a_newer_database_is_refused(new_database):
         store.Store(url, "")
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"format":', '"format":9', "newer"),
+        ('"format":', '"unheard_of":1,"format":', "newer"),
+        ('"bfs"', '"plugin"', "plugin"),
+    ],
+)
+def test_a_session_that_cannot_be_opened_says_why_and_can_be_saved(tmp_path, old, new, cause):
+    database = f"sqlite:///{tmp_path}/harvest.db"
+    with running(database) as url, plain_client(url) as http:
+        path = create(http, strategy="bfs")
+    with closing(sqlite3.connect(tmp_path / "harvest.db")) as sql, sql:
+        sql.execute("UPDATE events SET payload = CAST(replace(payload, ?, ?) AS BLOB)", (old, new))
+    with running(database) as url, plain_client(url) as http:
+        assert cause in refusal(http.post(f"{path}/next"), 409)
+        assert new.encode() in gzip.decompress(archive_of(http, path))
+        assert http.delete(path).status_code == 204
+
+
 @pytest.mark.parametrize("url", ["harvest.db", "sqlite://", "sqlite:///:memory:", "other://me:s3cret@/x"])
 def test_a_bad_database_url_is_refused_without_being_echoed(url):
     with pytest.raises(HarvestError, match="sqlite:///FILE") as refused:

@@ -8,7 +8,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection
 
-from service.errors import NewerFormat
+from service.errors import Unreadable
 
 
 def migrate(connection: Connection) -> None:
@@ -17,5 +17,5 @@ def migrate(connection: Connection) -> None:
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
     if MigrationContext.configure(connection).get_current_revision() not in {None, *known}:
-        raise NewerFormat("the database")
+        raise Unreadable("the database was written by a newer graph-harvest: upgrade this one to open it")
     command.upgrade(config, "head")
