@@ -144,6 +144,13 @@ def test_a_server_with_a_token_from_first_visit_to_export_and_outage(page, tmp_p
         with download.value.path().open(encoding="utf-8-sig", newline="") as file:
             assert len(list(csv.DictReader(file))) == info.found
 
+        press(page, "Export")
+        page.get_by_label("Format").select_option("archive")
+        with page.expect_download() as download:
+            press(page, "Download")
+        assert download.value.suggested_filename == "Guarded.harvest"
+        assert client.import_archive(download.value.path()).info().found == info.found
+
         server.kill()
         outage = page.get_by_text("The server cannot be reached")
         expect(outage.first).to_be_visible()

@@ -1,6 +1,7 @@
 """Write a database and archives that every later release must open: `python -m tests.service.freeze`.
 
-Run it when a stored format gets a new number. A folder that was released is never written again.
+Run it when a stored format gets a new number. It never overwrites: until a format is released, delete its
+folder first.
 The sessions stand on both sides of the engine's rules (four failures and five, say), because a change of
 those alters what an old log means just as a change of its fields does.
 """
@@ -84,7 +85,7 @@ def freeze(folder):
     folder.mkdir(parents=True)
     with tempfile.TemporaryDirectory() as scratch:
         with running(f"sqlite:///{scratch}/harvest.db") as url, plain_client(url) as http:
-            crawl(http, "default", seeds=[0], link_sampling_rate=0.5)
+            crawl(http, "default", seeds=[0], link_sampling_rate=0.5, metadata={"source": "made up"})
             crawl(http, "survey", seeds=[], mode="survey", random_nodes=list(range(0, 400, 7)))
             crawl(
                 http,

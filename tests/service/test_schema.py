@@ -1,5 +1,7 @@
 """Generated requests, valid and invalid, against the OpenAPI document."""
 
+import os
+
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
@@ -9,6 +11,7 @@ from schemathesis.specs.openapi import checks
 
 from service.api.app import create_app
 from service.limits import Limits
+from tests.servers import Server
 from tests.service.calls import create, hit, lease, ok, report
 
 CHECKS = [
@@ -17,12 +20,20 @@ CHECKS = [
     checks.content_type_conformance,
     checks.response_schema_conformance,
 ]
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 10))
 DOCUMENT = create_app(None, None, Limits()).openapi()
 SCHEMA = schemathesis.openapi.from_dict(DOCUMENT)
 OPERATIONS = [result.ok() for result in SCHEMA.get_all_operations()]
 
 
-def fuzz(http, operation, examples):
+@pytest.fixture(scope="module")
+def http(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("schema") / "harvest.db") as server, server.http() as client:
+        yield client
+
+
+@pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.label)
+def test_answers_stay_within_the_schema(http, operation):
     path = create(http, seeds="ab")
     lease(http, path, 2)
     report(http, path, hit("a", "b", {"node": "c", "text": "a hint"}, attributes={"year": 2009}))
@@ -30,24 +41,19 @@ def fuzz(http, operation, examples):
     cases = [operation.as_strategy(generation_mode=mode, **fixed) for mode in schemathesis.GenerationMode]
 
     @given(st.one_of(cases))
-    @settings(max_examples=examples, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
     def answer_fits(case):
         case.call_and_validate(base_url=str(http.base_url), checks=CHECKS, timeout=120)
 
     answer_fits()
 
 
-@pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.label)
-def test_answers_stay_within_the_schema(sqlite_api, operation):
-    fuzz(sqlite_api, operation, examples=10)
-
-
-def test_the_examples_work(sqlite_api):
+def test_the_examples_work(http):
     def example(name):
         return DOCUMENT["components"]["schemas"][name]["examples"][0]
 
-    path = "/v1/sessions/" + ok(sqlite_api.post("/v1/sessions", json=example("Settings")))["id"]
+    path = "/v1/sessions/" + ok(http.post("/v1/sessions", json=example("Settings")))["id"]
     calls = {"next": "Next", "observations": "Report", "seeds": "Seeds", "labels": "Labels"}
     for call, name in (calls | {"leases/release": "Release", "exclusions": "Nodes"}).items():
-        ok(sqlite_api.post(f"{path}/{call}", json=example(name)))
-    assert ok(sqlite_api.patch(path, json=example("Update")))["spent"] == 1
+        ok(http.post(f"{path}/{call}", json=example(name)))
+    assert ok(http.patch(path, json=example("Update")))["spent"] == 1
