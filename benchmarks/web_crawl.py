@@ -1,10 +1,8 @@
 """Relevant pages found in a fifth of a real site: the web source beside two Scrapy crawls.
 
-The site is served on loopback. A page is relevant if it names the topic's keywords at least `MENTIONS` times.
-The text of links is not counted, unless `--count-links` is given: an index names every topic and treats none.
-Only the best-first crawl is told the keywords; the web source learns from each page's verdict.
-
-    python -m benchmarks.web_crawl [--site FOLDER] [--topic 'word,word*' ...] [--runs 5]
+The site is served on loopback. A page is relevant if its text names the topic's keywords at least so many
+times. Only the best-first crawl is told the keywords; the web source learns from each page's verdict.
+It prints the table of docs/web-crawl.md.
 """
 
 import argparse
@@ -14,6 +12,7 @@ import threading
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import product
 from statistics import mean
 
 import scrapy
@@ -26,7 +25,8 @@ from harvest.crawling.judges import Judged
 from harvest.crawling.sources.pages import Page
 from service.cli.crawl.plans import Starts, Topical
 
-MENTIONS = 5
+MENTIONS = (1, 5)
+"""One mention is what `--keyword` asks for. A page with five is more likely about the topic."""
 TOPICS = [
     "socket*,tcp,udp,ssl,tls,http,smtp,imap,ftp",
     "thread*,asyncio,coroutine*,concurren*,multiprocessing",
@@ -50,13 +50,6 @@ def mentions(topic, text):
     return len(re.findall(rf"\b(?:{words})\b", text, re.IGNORECASE))
 
 
-def relevant_pages(site, topic, count_links):
-    def text(html):
-        return Page(html if count_links else re.sub(r"(?s)<a\b.*?</a>", " ", html), "").text
-
-    return {url for url, html in site.items() if mentions(topic, text(html)) >= MENTIONS}
-
-
 class Baseline(scrapy.Spider):
     """Breadth-first; or, given a topic, best-first by its keywords in a link's text, address and page."""
 
@@ -71,7 +64,7 @@ class Baseline(scrapy.Spider):
         if not isinstance(response, HtmlResponse):
             return
         page = Page(response.text, response.url)
-        self.fetched[response.url] = response.text
+        self.fetched[response.url] = page.text
         on_topic = response.url in self.relevant
         for link, texts in page.links.items():
             if link.startswith(self.home.rpartition("/")[0]):
@@ -94,7 +87,7 @@ class FetchOnce:
 
 
 def scrapy_crawl(home, budget, topic=None, relevant=()):
-    """The pages by URL, in the order of their fetches."""
+    """The texts of the pages by URL, in the order of their fetches."""
     settings = {
         "LOG_LEVEL": "ERROR",
         "TELNETCONSOLE_ENABLED": False,
@@ -121,8 +114,9 @@ def in_own_process(function, *arguments):
 
 def harvest_crawl(home, budget, relevant, strategy, random_seed):
     plan = Topical(Starts([home], []), ["127.0.0.1"], delay=0, timeout=30, max_bytes=5_000_000)
+    source = plan.prepare(None)
     session = Session(budget, plan.seeds, strategy=strategy, directed=plan.directed, random_seed=random_seed)
-    fetch = Judged(plan.prepare(None), lambda page: (page.same_as or page.node) in relevant, plan.workers)
+    fetch = Judged(source, lambda page: (page.same_as or page.node) in relevant, plan.workers)
     return crawl(session, fetch, plan.workers).found
 
 
@@ -130,7 +124,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--site", default="/usr/share/doc/python3/html", help="a folder with an index.html")
     parser.add_argument("--topic", action="append", help="keywords, joined by commas")
-    parser.add_argument("--count-links", action="store_true", help="count keywords in link texts too")
     parser.add_argument("--strategy", default="default")
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
@@ -141,16 +134,17 @@ def main():
     site = in_own_process(scrapy_crawl, home, float("inf"))
     budget = len(site) // 5
     print(f"{len(site)} pages, budget {budget}, {options.runs} runs\n")
-    print("| Keywords | Relevant | Breadth-first | Best-first | harvest (range) | Times breadth-first |")
-    print("|---|---|---|---|---|---|")
-    for topic in options.topic or TOPICS:
-        relevant = relevant_pages(site, topic, options.count_links)
+    print("| Keywords | Mentions | Relevant | Breadth-first | Best-first | harvest | Times breadth-first |")
+    print("|---|---|---|---|---|---|---|")
+    for topic, least in product(options.topic or TOPICS, MENTIONS):
+        relevant = {url for url, text in site.items() if mentions(topic, text) >= least}
         breadth = len(relevant.intersection(list(site)[:budget]))
         best = len(relevant.intersection(in_own_process(scrapy_crawl, home, budget, topic, relevant)))
         found = [harvest_crawl(home, budget, relevant, options.strategy, run) for run in range(options.runs)]
         ours = f"{mean(found):.1f} ({min(found)} to {max(found)})"
         ratio = f"{mean(found) / breadth:.1f}" if breadth else "-"
-        print(f"| `{topic}` | {len(relevant)} | {breadth} | {best} | {ours} | {ratio} |", flush=True)
+        cells = (f"`{topic}`", least, len(relevant), breadth, best, ours, ratio)
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -171,6 +171,7 @@ class AsyncClient:
         mode: str = "harvest",
         random_nodes: Ids = (),
         link_sampling_rate: float | None = None,
+        metadata: Mapping[str, str] | None = None,
     ) -> AsyncRemoteSession:
         """Start a session. The arguments are those of `Session`, with learners given by name."""
         settings = validated(
@@ -185,6 +186,7 @@ class AsyncClient:
             mode=mode,
             random_nodes=random_nodes,
             link_sampling_rate=link_sampling_rate,
+            metadata=metadata or {},
         )
         return await self._session("POST", "/v1/sessions", settings)
 

@@ -8,7 +8,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from harvest.crawling.loop import Postponed, is_async, observation_of
+from harvest.crawling.fetching import Postponed, is_async, observation_of
 from harvest.crawling.threads import Threads
 from harvest.errors import HarvestError, InvalidInput, SourceError
 from harvest.wire import Attributes, Link, Observation

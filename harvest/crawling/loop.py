@@ -2,30 +2,24 @@
 
 import asyncio
 import inspect
-import logging
 import math
 import threading
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
-from datetime import UTC, datetime, timedelta
 from time import monotonic
 from typing import TYPE_CHECKING, Any, overload
 
 from harvest.crawling.client import AsyncRemoteSession, RemoteSession
+from harvest.crawling.fetching import Fetch, Postponed, Skipped, announce, is_async, log, observation_of
 from harvest.crawling.threads import Threads
 from harvest.errors import HarvestError, InvalidInput, SourceError, SourcePaused
-from harvest.wire import MAX_BATCH, Batch, Observation, SessionInfo, validated
+from harvest.wire import MAX_BATCH, Batch, Observation, SessionInfo
 from harvest.wire.base import MAX_SECONDS
 
 if TYPE_CHECKING:
     from harvest.engine.session import Session
-
-Fetched = Observation | Mapping[str, Any]
-Fetch = Callable[[str], Fetched | Awaitable[Fetched]]
-
-log = logging.getLogger("harvest.crawl")
 
 FINAL = ("budget_spent", "exhausted", "needs_random_nodes")
 POLL_SECONDS = 1.0
@@ -35,17 +29,6 @@ FAILING_NODES = 20
 """A fetch function that raises for this many nodes in a row is taken to be broken."""
 FAILING_TRIES = 3
 """So is one that has never worked, and has raised this often for one node."""
-
-
-class Postponed(Exception):
-    """Raised by a fetch function to have the node offered again later, through no fault of its own."""
-
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
-
-
-class Skipped(Exception):
-    """Raised by a fetch function for a node that must not be fetched. It is excluded, at no cost."""
 
 
 @overload
@@ -91,17 +74,6 @@ def crawl(
         if not result.done():
             crawler.interrupt()
             result.exception()
-
-
-def announce(pause: SourcePaused) -> float:
-    """Tell the user when the crawl goes on. Returns the seconds until then."""
-    seconds = min(max(pause.seconds, 0), MAX_SECONDS)
-    log.warning("Paused until %s: %s", local_time(seconds), pause)
-    return seconds
-
-
-def local_time(seconds_from_now: float) -> str:
-    return f"{(datetime.now(UTC) + timedelta(seconds=seconds_from_now)).astimezone():%Y-%m-%d %H:%M:%S %Z}"
 
 
 class Crawler:
@@ -199,14 +171,15 @@ class Crawler:
             self._unreported.append(task.result())
         except Postponed as postponed:
             await self._release([node], min(postponed.seconds, MAX_SECONDS))
-        except Skipped as reason:
-            log.info("Skipped %s: %s", node, reason)
+        except Skipped:
             await self._call(self._session.exclude, [node])
             await self._release([node])
         except SourcePaused as pause:
             # Workers that meet one outage together need not each announce it.
-            if monotonic() >= self._paused_until or monotonic() + pause.seconds > self._paused_until + 5:
-                self._paused_until = monotonic() + announce(pause)
+            now = monotonic()
+            if now >= self._paused_until or now + pause.seconds > self._paused_until + 5:
+                announce(pause)
+            self._paused_until = max(self._paused_until, now + min(pause.seconds, MAX_SECONDS))
             await self._release([node])
         except SourceError:
             raise
@@ -282,21 +255,3 @@ class Crawler:
             return await self._caller.run(method, *args)
         answer = method(*args)
         return await answer if inspect.isawaitable(answer) else answer
-
-
-def observation_of(node: str, answer: object) -> Observation:
-    """What a fetch function returned, checked. A dictionary may leave the node out."""
-    try:
-        if isinstance(answer, Mapping):
-            answer = validated(Observation, **{"node": node, **answer})
-        if not isinstance(answer, Observation):
-            raise InvalidInput(f"it is of type {type(answer).__name__}")
-        if answer.node != node:
-            raise InvalidInput(f"it is about {answer.node!r}; give the id that a fetch led to as same_as")
-    except InvalidInput as error:
-        raise SourceError(f"the fetch of {node!r} gave no valid Observation: {error}") from None
-    return answer
-
-
-def is_async(fetch: Callable[..., object]) -> bool:
-    return inspect.iscoroutinefunction(fetch) or inspect.iscoroutinefunction(type(fetch).__call__)

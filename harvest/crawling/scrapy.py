@@ -18,9 +18,10 @@ from scrapy.utils.request import request_from_dict
 from twisted.python.failure import Failure
 
 from harvest.crawling.client import AsyncClient, AsyncRemoteSession
+from harvest.crawling.fetching import Skipped
 from harvest.crawling.headers import retry_after
 from harvest.crawling.judges import Document
-from harvest.crawling.loop import Crawler, Skipped
+from harvest.crawling.loop import Crawler
 from harvest.crawling.sources.pages import Page, canonical, hint
 from harvest.engine.session import Session
 from harvest.errors import SourcePaused
@@ -30,6 +31,8 @@ __all__ = ["BudgetedSpider"]
 
 NODE = "harvest_node"
 """The key, in a request's meta, of the node that it was leased for. Redirects and retries keep it."""
+OUTAGE_PAGES = 10
+PAUSE_SECONDS = 60.0
 
 
 class BudgetedSpider(scrapy.Spider):
@@ -62,6 +65,7 @@ class BudgetMiddleware:
         self._requests: dict[str, Request] = {}
         self._leased: asyncio.Queue[Request | None] = asyncio.Queue()
         self._pending: dict[str, asyncio.Future[Observation]] = {}
+        self._failing: set[str] = set()
         self._run: asyncio.Task[None] | None = None
 
     @classmethod
@@ -95,7 +99,12 @@ class BudgetMiddleware:
             elif output is not None:
                 items.append(output)
                 yield output
-        if (node := response.meta.get(NODE)) in self._pending:
+        if (node := response.meta.get(NODE)) not in self._pending:
+            return
+        if response.status >= 400:  # The spider asked to see errors, but they are no labels.
+            self._refused(node, response)
+        else:
+            self._failing.clear()
             target = bool(self._spider.is_target(response, items))
             self._settle(node, self._document(node, response, requests).observation(target))
 
@@ -192,19 +201,32 @@ class BudgetMiddleware:
             raise IgnoreRequest(f"the redirect to {request.url} leaves the allowed domains")
 
     def _download_failed(self, node: str, errback: Callable[[Failure], Any] | None, failure: Failure) -> Any:
-        error = failure.value
-        result: Observation | Exception = Observation(node=node, outcome="retry")
-        if isinstance(error, HttpError):
-            status = error.response.status
-            wait = retry_after((error.response.headers.get("Retry-After") or b"").decode("latin-1"))
-            if status == 429 or (status == 503 and wait):
-                result = SourcePaused(f"{error.response.url} answers {status}", wait or 60)
-            elif status < 500 and status != 408:
-                result = Observation(node=node, outcome="gone")
-        elif isinstance(error, IgnoreRequest):
-            result = Skipped(str(error))
-        self._settle(node, result)
+        if isinstance(failure.value, HttpError):
+            self._refused(node, failure.value.response)
+        elif isinstance(failure.value, IgnoreRequest):
+            self._settle(node, Skipped())
+        else:
+            self._failed(node)
         return errback(failure) if errback else failure
+
+    def _refused(self, node: str, response: Response) -> None:
+        status = response.status
+        wait = retry_after((response.headers.get("Retry-After") or b"").decode("latin-1"))
+        if status == 429 or (status == 503 and wait):
+            self._settle(node, SourcePaused(f"{response.url} answers {status}", wait or PAUSE_SECONDS))
+        elif status < 500 and status != 408:
+            self._settle(node, Observation(node=node, outcome="gone"))
+        else:
+            self._failed(node)
+
+    def _failed(self, node: str) -> None:
+        self._failing.add(node)
+        if len(self._failing) < OUTAGE_PAGES:
+            self._settle(node, Observation(node=node, outcome="retry"))
+        else:
+            # The count starts afresh, so that pages that are dead for good still come to be parked.
+            self._failing.clear()
+            self._settle(node, SourcePaused(f"{OUTAGE_PAGES} pages in a row have failed", PAUSE_SECONDS))
 
     def _callback_failed(self, failure: Failure, response: Response | Failure | None) -> None:
         if isinstance(response, Response) and isinstance(failure.value, Exception):

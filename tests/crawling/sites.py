@@ -90,7 +90,7 @@ class FakeOpenAlex(Site):
 
     def __init__(self, key=None):
         super().__init__()
-        self.works, self.merged, self.key = {}, {}, key
+        self.works, self.merged, self.outside_core, self.key = {}, {}, set(), key
         self.fault = lambda path, query: None
 
     def add(self, number, title="A study", cites=(), abstract=None, doi=None):
@@ -140,6 +140,7 @@ class FakeOpenAlex(Site):
         nodes = (
             self._citing(value) if field == "cites" else [n for n in self.works if not field or n in values]
         )
+        nodes = [node for node in nodes if node not in self.outside_core or query.get("corpus") == "all"]
         nodes = nodes[: int(query.get("sample", len(nodes)))]
         cursor = query.get("cursor")
         start = int(cursor.replace("*", "0")) if cursor else (int(query.get("page", 1)) - 1) * size

@@ -82,6 +82,8 @@ def test_a_bad_key_stops_at_once(start, api, client):
 def test_a_person_judges(start, api, client):
     for number in range(1, 5):
         api.add(number, f"[bold]Work\x1b[2J {number}", abstract=f"Abstract {number}")
+    api.add(4, cites=[5])
+    api.merged["W5"] = "W3"  # It is not asked about twice.
     command = ["openalex", "W1", "W2", "W3", "W4", "--name", "asked", "--workers", "1"]
     process = start(*command, "--openalex-url", api.url, "--strategy", "bfs")
     _, shown = finish(process, "u\nY\nwhat\nlater\nundo\nn\nyes\nn\ny\n")
@@ -89,6 +91,7 @@ def test_a_person_judges(start, api, client):
     session = client.open(client.sessions(name="asked").items[0].id)
     labels = [(node.node, node.target) for node in session.nodes().items]
     assert labels == [("W1", False), ("W3", True), ("W4", False), ("W2", True)]
+    assert session.info().spent == 5
 
 
 def test_a_pause_is_shown_and_ctrl_c_leaves_a_crawl_to_resume(start, api, client, tmp_path):
@@ -122,16 +125,27 @@ def test_a_web_crawl_resumes_by_name_after_a_crash(start, tmp_path):
         output, _ = finish(start(*command, "--budget", "6"))
     assert site.paths == ["/0", "/1", "/2", "/2", "/3", "/4", "/5"] and "3 found, 6 of 6 fetched" in output
     assert [row["node"] for row in rows(tmp_path / "owls-hits.csv")] == [f"{site.url}/{n}" for n in (1, 3, 5)]
-    assert (
-        "is no openalex crawl"
-        in finish(start("openalex", "--name", "owls", "--openalex-url", site.url), status=1)[1]
-    )
+    other_source = start("openalex", "--name", "owls", "--openalex-url", site.url)
+    assert "is no openalex crawl" in finish(other_source, status=1)[1]
+    assert "add --judge birds:is_owl" in finish(start("web", "--name", "owls"), status=1)[1]
+
+
+def test_the_name_alone_resumes_with_the_same_keywords_and_domains(start):
+    command = ["web", "--name", "kept", "--delay", "0", "--json"]
+    with Site({"/": page("Owl")}, "127.0.0.2") as elsewhere, Site() as site:
+        site.pages = {"/": page("Owl", elsewhere.url, "/a"), "/a": page("Lark", "/b"), "/b": page("Lark")}
+        finish(start(*command, site.url, "--keyword", "owl", "--domain", "127.0.0.1", "--budget", "0"))
+        result = json.loads(finish(start(*command, "--budget", "2"))[0])
+        assert [result[count] for count in ("spent", "found", "known")] == [2, 1, 3]
+        output, errors = finish(start(*command, "--budget", "3", "--keyword", "lark"))
+    assert "began with --keyword owl" in errors and json.loads(output)["found"] == 2
 
 
 def test_a_crawl_that_cannot_begin_says_why_and_writes_nothing(start, tmp_path):
-    with Site({"/robots.txt": "User-agent: *\nDisallow: /"}) as site:
-        _, errors = finish(start("web", site.url, "--keyword", "owl", "--delay", "0"), status=1)
-    assert "robots.txt forbids it" in errors and "no seed could be fetched" in errors
+    with Site({"/robots.txt": "User-agent: *\nDisallow: /private"}) as site:
+        seeds = [f"{site.url}/private", f"{site.url}/missing"]
+        _, errors = finish(start("web", *seeds, "--keyword", "owl", "--delay", "0"), status=1)
+    assert all(cause in errors for cause in ("robots.txt forbids it", "is 404", "no seed could be fetched"))
     assert not list(tmp_path.iterdir())
 
 

@@ -85,6 +85,19 @@ def test_a_paused_source_fails_no_node(caplog):
     assert "Paused until 2" in caplog.text and "slow down" in caplog.text
 
 
+def test_workers_that_meet_one_outage_announce_it_once_and_all_wait(caplog):
+    waits, starts = {"a": 0.05, "b": 0.4}, []
+
+    async def limited(node):
+        starts.append(time.monotonic())
+        if node in waits:
+            raise SourcePaused("slow down", waits.pop(node))
+        return {"target": True}
+
+    assert crawl(local(seeds=["a", "b"]), limited).found == 2
+    assert starts[2] - starts[1] >= 0.4 and caplog.text.count("Paused until") == 1
+
+
 def test_a_paused_session_is_waited_for(client):
     session = client.create(3, [1], strategy="bfs")
     session.update(paused=True)

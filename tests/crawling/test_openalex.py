@@ -39,6 +39,7 @@ def test_a_work_comes_with_hinted_links_in_few_calls(api, source):
     api.add(2, "A reply", [1], "It disagrees")
     for number in range(100, 250):
         api.add(number, f"Reference {number}")
+    api.outside_core.add("W249")
     work = source("W1")
     assert work.text == "Sleep in mice & men\n\nto sleep or not to sleep"
     assert work.attributes.items() >= {"doi": "10.1000/w1", "year": 2020, "venue": "A Journal"}.items()

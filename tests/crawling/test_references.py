@@ -1,7 +1,8 @@
 import pytest
 
 from harvest import InvalidInput
-from harvest.crawling.sources.references import lookup_key, read_ids, read_references
+from harvest.crawling.sources.references import lookup_key, read_references
+from harvest.crawling.sources.seeds import read_ids
 
 RIS = """TY  - JOUR
 TI  - First
@@ -59,6 +60,9 @@ def test_identifiers_as_people_write_them(text, key):
         "title,doi,included\nFirst,10.1000/A,1\nSecond,https://doi.org/10.1000/b,0\nNo identifier,,\n",
         "My review\n\nTitle;DOI;Decision\nA, b;10.1000/A;Include\n;;\n"
         "B;10.1000/b;EXCLUDE\nNo identifier;;maybe",
+        RIS.replace("DO  - ", "N1  - doi: ").replace("UR  - ", "AB  - After 10.1000/c\nand more\nL2  - "),
+        RIS.replace("DO  - ", "KW  - sleep\nAB  - A long one\n10.1000/c\nL3  - "),
+        "title,Article DOI,open,Stage 2\nA,10.1000/A,0,Included\nB,10.1000/b,1,excluded\nNo identifier,,1,\n",
         "Title\tUrl\tNotes\nA\thttps://doi.org/10.1000/A\tASReview_relevant\n"
         "B\thttps://doi.org/10.1000/b\tASReview_irrelevant\nNo identifier\t\tASReview_not_seen\n",
     ],
@@ -84,6 +88,8 @@ def test_lists_of_dois(saved, text):
         ("10.1000/a,1\n10.1000/b,0\n", "utf-8", "name the columns"),
         ("title,year\nA,2020\n", "utf-8", "no DOI"),
         ("", "utf-8", "no DOI"),
+        ("@article{a,\n  doi = {10.1000/a}\n}\n", "utf-8", "BibTeX"),
+        ("PMID- 1\nCIN - A comment. doi: 10.1000/c\n", "utf-8", "PubMed"),
     ],
 )
 def test_a_file_that_could_be_misread_is_refused(saved, text, encoding, cause):
@@ -94,3 +100,9 @@ def test_a_file_that_could_be_misread_is_refused(saved, text, encoding, cause):
 @pytest.mark.parametrize("text", ["# mine\na,b\n\n#c\n", 'Note,URL\nx,"a,b"\ny,#c\n'])
 def test_ids_of_any_source(saved, text):
     assert read_ids(saved(text)) == ["a,b", "#c"]
+
+
+@pytest.mark.parametrize("text", ["", "url\n"])
+def test_a_file_without_ids_is_refused(saved, text):
+    with pytest.raises(InvalidInput, match="no seeds"):
+        read_ids(saved(text))

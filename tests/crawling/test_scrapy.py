@@ -88,6 +88,15 @@ def test_a_spider_keeps_its_callbacks_and_its_rules(tmp_path):
         assert stat in log
 
 
+def test_an_outage_pauses_a_spider_and_labels_nothing(tmp_path):
+    spider = f"{SHOP}\nimport harvest.crawling.scrapy as _module\n_module.PAUSE_SECONDS = 0.1\n"
+    pages = {f"/{number}": in_turn((500, {}, "Down"), page("Owl")) for number in range(12)}
+    with Site(pages | {"/": page("Shop", *pages)}) as site:
+        options = ["-a", f"home={site.url}/", "-s", "RETRY_ENABLED=0", "-s", "HTTPERROR_ALLOW_ALL=1"]
+        _, log = run(tmp_path, spider, *options)
+    assert "Paused until" in log and "'harvest/found': 12" in log and "'harvest/spent': 13" in log
+
+
 def test_a_crawl_spider_stops_at_its_budget_and_resumes(tmp_path, client):
     with Site({f"/{number}": page("Page", "/0", f"/{number + 1}") for number in range(20)}) as site:
         options = ["-a", f"home={site.url}/0", "-a", f"server={client.url}", "-s", "JOBDIR=job"]

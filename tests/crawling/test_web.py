@@ -60,12 +60,13 @@ def test_canonical_urls(url, expected):
 def test_a_page_as_a_reader_sees_it():
     html = """<title> Night  birds</title><base href="/birds/"><script>hidden()</script>
         <nav><a href="/">Home</a><nav>Owls</nav></nav><p>Some<br>text</p>
-        <a href="owl#a">Barn <b>owl</b></a> <a href="owl#b"><img alt="Its face"></a>
+        <h2><a href="#here">Kinds</a></h2><ul><li><a href="/">Larks</a>, <a href="/">wrens</a></ul>
+        The <a href="owl#a">Barn <b>owl</b></a> <a href="owl#b"><img alt="Its face"></a>
         <a href="owl.JPG"></a><a href="javascript:go()"></a><a href="http://[x"></a><a href></a>"""
     parsed = Page(html, "http://example.org/birds/")
-    assert parsed.text == "Night birds\n\nSome text Barn owl"
+    assert parsed.text == "Night birds\n\nSome text Kinds The Barn owl"
     assert {url: list(filter(None, texts)) for url, texts in parsed.links.items()} == {
-        "http://example.org/": ["Home"],
+        "http://example.org/": ["Home", "Larks", "wrens"],
         "http://example.org/birds/owl": ["Barn owl", "Its face"],
     }
     assert not Page('<meta name="ROBOTS" content="noindex, NOFOLLOW">' + html, "http://example.org/").links
@@ -85,6 +86,12 @@ def test_link_text_is_the_hint_in_the_pages_own_encoding():
     assert [(link["node"], link["text"]) for link in document.neighbors] == [
         (f"{site.url}/chouette", "Hulotte âgée")
     ]
+
+
+def test_a_seed_that_gives_no_page_says_why(caplog):
+    with Site(host="127.0.0.2") as other, Site({"/": moved(other.url)}) as site:
+        fetch(f"{site.url}/missing", f"{site.url}/", domains=["127.0.0.1"])
+    assert "/missing: the answer is 404" in caplog.text and "outside the allowed domains" in caplog.text
 
 
 def test_redirects_merge_and_dead_ends_are_gone():

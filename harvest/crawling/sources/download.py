@@ -12,6 +12,7 @@ import httpx
 
 from harvest.crawling.headers import USER_AGENT
 
+MAX_REDIRECTS = 5
 NAT64 = ip_network("64:ff9b::/96")
 
 

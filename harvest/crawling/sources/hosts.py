@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 from urllib.parse import urlsplit
 
-from harvest.crawling.loop import Postponed, local_time, log
+from harvest.crawling.fetching import Postponed, local_time, log
 from harvest.errors import SourcePaused
 
 SLOW_SECONDS = 1.0

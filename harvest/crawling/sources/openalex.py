@@ -102,7 +102,7 @@ class OpenAlex:
         )
 
     def sample(self, size: int, seed: int) -> list[str]:
-        """Works drawn uniformly from all of OpenAlex. The seed keeps the pages to one draw."""
+        """Works drawn uniformly from the core corpus. The seed keeps the pages to one draw."""
         nodes: list[str] = []
         for page in range(1, -(-size // PAGE) + 1):
             answer = self._list(sample=size, seed=seed, page=page, select="id")
@@ -115,8 +115,9 @@ class OpenAlex:
         unknown = [node for node, link in links.items() if link is None]
         for start in range(0, len(unknown), PAGE):
             batch = unknown[start : start + PAGE]
-            works = self._list(filter=f"openalex:{'|'.join(batch)}", select=HINT_FIELDS)["results"]
-            links |= self._remember({node: node for node in batch} | _hints(works))
+            # A work may cite one outside the core corpus, to which lists are otherwise confined.
+            answer = self._list(filter=f"openalex:{'|'.join(batch)}", select=HINT_FIELDS, corpus="all")
+            links |= self._remember({node: node for node in batch} | _hints(answer["results"]))
         return [links[node] or node for node in nodes]
 
     def _citing(self, node: str, expected: int) -> tuple[list[Link], int]:

@@ -22,6 +22,7 @@ UNSEEN = {"script", "style", "noscript", "template", "svg"}
 MENUS = {"nav", "navigation", "contentinfo"}
 """Tags and roles whose text is no part of a page's own: a menu names every topic of a site."""
 INLINE = {"b", "i", "em", "strong", "u", "mark", "small", "sub", "sup", "wbr", "font"}
+BLOCK = re.compile("h[1-6]|[dou]l|d[dt]|tr|li|p|br|div|pre|body|main|section|article|aside|header|footer")
 MAX_DEPTH = 2000
 MAX_LINKS = 5000
 HINT_CHARACTERS = 300
@@ -82,12 +83,14 @@ class _Reader:
         self.body: list[str] = []
         self.anchors: dict[str, list[list[str]]] = {}
         self.base, self.may_follow = "", True
+        self._line_start, self._has_own_words = 0, False
         self._open: list[tuple[list[str] | None, list[str] | None]] = [(self.body, None)]
         """For each open element, the texts of the page and of the link that its content adds to."""
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         if len(self._open) > MAX_DEPTH:
             raise RecursionError
+        self._separate(tag)
         text, link = self._open[-1]
         if tag in UNSEEN:
             text = link = None
@@ -97,23 +100,20 @@ class _Reader:
             text = self.title if text is not None and not self.title else None
         elif tag in ("a", "area", "frame") and (href := attributes.get("href") or attributes.get("src")):
             href = href.partition("#")[0]
-            if href in self.anchors or len(self.anchors) < MAX_LINKS:
-                link = [attributes.get("title", ""), " ", attributes.get("alt", "")]
+            link = [attributes.get("title", ""), " ", attributes.get("alt", ""), " "] if href else None
+            if link and (href in self.anchors or len(self.anchors) < MAX_LINKS):
                 self.anchors.setdefault(href, []).append(link)
         elif tag == "img" and link is not None:
-            link += (" ", attributes.get("alt", ""))
+            link.append(attributes.get("alt", ""))
         elif tag == "base":
             self.base = self.base or attributes.get("href", "")
         elif tag == "meta" and attributes.get("name", "").lower() == "robots":
             rules = re.split(r"[\s,]+", attributes.get("content", "").lower())
             self.may_follow &= {"nofollow", "none"}.isdisjoint(rules)
         self._open.append((text, link))
-        if tag not in INLINE:
-            self.data(" ")
 
     def end(self, tag: str) -> None:
-        if tag not in INLINE:
-            self.data(" ")
+        self._separate(tag)
         if len(self._open) > 1:
             self._open.pop()
 
@@ -123,15 +123,40 @@ class _Reader:
             text.append(piece)
         if link is not None:
             link.append(piece)
+        elif text is self.body and not self._has_own_words:
+            self._has_own_words = any(map(str.isalnum, piece))
 
     def close(self) -> None:
         pass
+
+    def _separate(self, tag: str) -> None:
+        """Words end at most tags. A line of links alone is dropped: like a menu, it is about other pages."""
+        if BLOCK.fullmatch(tag):
+            if not self._has_own_words:
+                del self.body[self._line_start :]
+            self.body.append(" ")
+            self._line_start, self._has_own_words = len(self.body), False
+        if tag not in INLINE:
+            self.data(" ")
 
 
 def join(base: str, href: str) -> str:
     with suppress(ValueError):
         return urljoin(base, href.strip())
     return ""
+
+
+def destination(url: str, location: str) -> str:
+    """Where a redirect leads, or nothing if that is no web page.
+
+    Its query stays as the server wrote it: in canonical form, it might be redirected again without end.
+    """
+    target = join(url, location)
+    page = canonical(target)
+    if page is None:
+        return ""
+    query = urlsplit(safe_url_string(target)).query
+    return page.partition("?")[0] + (f"?{query}" if query else "")
 
 
 def _words(pieces: list[str]) -> str:

@@ -1,6 +1,5 @@
-"""Files of seeds: a reviewer's references as RIS, a table or a list of DOIs; or any source's ids."""
+"""A reviewer's references, as RIS, a table or a list of DOIs."""
 
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,12 +8,12 @@ from urllib.parse import unquote
 
 import rispy
 
+from harvest.crawling.sources.seeds import headed_table, read_text
 from harvest.errors import InvalidInput
-from harvest.tables import Table, name_key, parse_table
+from harvest.tables import Row
 
-ID_COLUMNS = ("node", "url", "id", "seed", "seeds", "urls", "link", "address")
-KEY_COLUMNS = ("doi", "di", "doi link", "openalex", "openalex id", "node", "id", "url", "link")
-PMID_COLUMNS = ("pmid", "pubmed id")
+KEY_COLUMNS = ("doi", "di", "openalex", "openalex id", "node", "id", "url", "link")
+PMID_COLUMNS = ("pmid", "pubmed id", "pm")
 TITLE_COLUMNS = ("title", "article title", "primary title", "document title", "ti")
 DECISION_COLUMNS = (
     "asreview label",
@@ -28,6 +27,10 @@ DECISION_COLUMNS = (
     "target",
 )
 NOTE_COLUMNS = ("notes", "manual tags", "keywords")
+KEY_TAGS = ("DO", "DI", "L3", "M3", "UR", "L2", "LK")
+"""Where databases and reference managers put a DOI in RIS."""
+NOTE_TAGS = ("N1", "KW")
+TITLE_TAGS = ("TI", "T1")
 DECISIONS = (
     dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y", "include", "included", "relevant"), True)
     | dict.fromkeys(("0", "0.0", "0,0", "false", "no", "n", "exclude", "excluded", "irrelevant"), False)
@@ -65,17 +68,11 @@ def lookup_key(text: str) -> str | None:
     return None
 
 
-def read_ids(path: Path) -> list[str]:
-    """The column of ids under a header that names it, or else each line whole: an id may hold a comma."""
-    text = _text(path)
-    table = _headed(text, str(path), ID_COLUMNS)
-    if table and (place := table.column(*ID_COLUMNS)) is not None:
-        return [cells[place] for _, cells in table if cells[place]]
-    return [line for line in map(str.strip, text.split("\n")) if line and not line.startswith("# ")]
-
-
 def read_references(path: Path) -> list[Reference]:
-    text = _text(path)
+    text = read_text(path)
+    if re.search(r"^(@\w+ *\{|PMID- \d)", text, re.MULTILINE):
+        # Read as a list, it would also give the DOIs that its records only mention.
+        raise InvalidInput(f"{path} is in BibTeX or PubMed format: export it as RIS or CSV")
     read = _ris if re.search(r"^\ufeff?TY +-", text, re.MULTILINE) else _table
     references = list(read(text, str(path)))
     if not any(reference.key for reference in references):
@@ -83,63 +80,64 @@ def read_references(path: Path) -> list[Reference]:
     return references
 
 
-def _text(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{path} is not UTF-8 text: save or export it in UTF-8") from None
-
-
-def _headed(text: str, source: str, names: tuple[str, ...]) -> Table | None:
-    """The text as a table, if one of these column names stands near its top."""
-    top = {name_key(cell) for line in text.split("\n", 50)[:50] for cell in re.split(r"[,;\t|]", line)}
-    return None if top.isdisjoint(map(name_key, names)) else parse_table(io.StringIO(text), source, names)
-
-
 def _ris(text: str, source: str) -> Iterator[Reference]:
     text = text.replace("\ufeff", "")  # Exports that were joined end to end have one each.
+    lists = [*KEY_TAGS, *NOTE_TAGS, *TITLE_TAGS]
+    names = {tag: tag for tag in ("TY", "ER", "UK", *lists)}
     try:
-        records = rispy.loads(text, skip_unknown_tags=True)
+        records = rispy.loads(text, mapping=names, list_tags=lists, skip_unknown_tags=True)
     except KeyError:
         records = []
     if len(records) != len(re.findall(r"^TY +-", text, re.MULTILINE)):
         raise InvalidInput(f"{source} is cut short or damaged: each record runs from `TY  - ` to `ER  - `")
     for number, record in enumerate(records, 1):
-        places = [record.get("doi", ""), *record.get("urls", ()), record.get("type_of_work", "")]
-        key = next(filter(None, map(lookup_key, places)), None)
-        notes = " ".join([*record.get("notes", ()), *record.get("keywords", ())])
-        title = record.get("title") or record.get("primary_title")
-        yield Reference(
-            key, _noted_decision(notes), f"{source}, record {number}: {title or key or 'no title'}"
+        places, notes, titles = (
+            [value for tag in tags for value in record.get(tag, ())]
+            for tags in (KEY_TAGS, NOTE_TAGS, TITLE_TAGS)
         )
+        key = _first_key(places + [note for note in notes if note.lower().startswith("doi:")])
+        name = " ".join(titles) or key or "no title"
+        yield Reference(key, _noted_decision(notes), f"{source}, record {number}: {name}")
 
 
 def _table(text: str, source: str) -> Iterator[Reference]:
-    table = _headed(text, source, (*KEY_COLUMNS, *PMID_COLUMNS, *TITLE_COLUMNS, *DECISION_COLUMNS))
+    table = headed_table(text, source, (*KEY_COLUMNS, *PMID_COLUMNS, *TITLE_COLUMNS, *DECISION_COLUMNS))
     if table is None or table.header is None:
         yield from _list(text.split("\n"), source)
         return
-    keys = [place for place in map(table.column, KEY_COLUMNS) if place is not None]
+    header, rows = table.header, list(table)
+    doi_columns = [name for name in header if re.search(r"(\b|_)doi(\b|_)", name, re.IGNORECASE)]
+    keys = [place for place in map(table.column, (*KEY_COLUMNS, *doi_columns)) if place is not None]
     notes = [place for place in map(table.column, NOTE_COLUMNS) if place is not None]
     pmid, title, decision = (
         table.column(*names) for names in (PMID_COLUMNS, TITLE_COLUMNS, DECISION_COLUMNS)
     )
-    for line, cells in table:
+    if decision is None:
+        decision = next((place for place in range(table.width) if _holds_verdicts(rows, place)), None)
+    for line, cells in rows:
         places = [cells[place] for place in keys]
         if pmid is not None:
             places.append(f"pmid:{cells[pmid].removesuffix('.0')}")
-        key = next(filter(None, map(lookup_key, places)), None)
+        key = _first_key(places)
         verdict = "" if decision is None else cells[decision].casefold()
         if verdict not in DECISIONS:
-            column = table.header[decision or 0]
-            raise table.error(
-                line, f"{verdict!r} in the column {column!r} is no decision: write 1, 0 or nothing"
-            )
+            cause = f"{verdict!r} in the column {header[decision or 0]!r} is no decision"
+            raise table.error(line, f"{cause}: write 1, 0 or nothing, or rename the column")
         included = DECISIONS[verdict]
         if included is None:
-            included = _noted_decision(" ".join(cells[place] for place in notes))
+            included = _noted_decision([cells[place] for place in notes])
         name = (title is not None and cells[title]) or key or "no title"
         yield Reference(key, included, f"{source}, line {line}: {name}")
+
+
+def _holds_verdicts(rows: list[Row], place: int) -> bool:
+    """Whether a column says `include` and `exclude`, whatever its name. 1 and 0 could mean anything."""
+    values = {cells[place].casefold() for _, cells in rows}
+    return values <= DECISIONS.keys() and any("clude" in value for value in values)
+
+
+def _first_key(places: list[str]) -> str | None:
+    return next(filter(None, map(lookup_key, places)), None)
 
 
 def _list(lines: list[str], source: str) -> Iterator[Reference]:
@@ -157,10 +155,11 @@ def _list(lines: list[str], source: str) -> Iterator[Reference]:
             yield Reference(key, None, f"{source}, line {number}: {key or line.strip()}")
 
 
-def _noted_decision(notes: str) -> bool | None:
+def _noted_decision(notes: list[str]) -> bool | None:
     """The decision that ASReview or Rayyan left in a record's notes, unless the screeners disagree."""
-    words = re.findall(r"ASReview_(relevant|irrelevant)", notes, re.IGNORECASE)
-    for votes in re.findall(r"RAYYAN-INCLUSION: *\{(.*?)\}", notes):
+    text = " ".join(notes)
+    words = re.findall(r"ASReview_(relevant|irrelevant)", text, re.IGNORECASE)
+    for votes in re.findall(r"RAYYAN-INCLUSION: *\{(.*?)\}", text):
         words += re.findall(r'=> *"(Included|Excluded|Maybe)"', votes)
     decisions = {DECISIONS[word.casefold()] for word in words}
     return decisions.pop() if len(decisions) == 1 else None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
-from harvest.crawling.loop import announce
+from harvest.crawling.fetching import announce
 from harvest.crawling.sources.openalex import Json, OpenAlex, Unreadable, work_id
 from harvest.crawling.sources.references import Reference
 from harvest.errors import SourcePaused

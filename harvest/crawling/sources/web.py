@@ -1,40 +1,37 @@
 """The web as a graph: a page's neighbours are the pages that it links to, with the links' texts as hints."""
 
 import asyncio
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from time import monotonic
 from typing import Self
 from urllib.parse import urlsplit
 
-from protego import Protego
 from w3lib.encoding import html_to_unicode
-from w3lib.url import safe_url_string
 
-from harvest.crawling.headers import USER_AGENT, retry_after
+from harvest.crawling.fetching import Skipped, log
+from harvest.crawling.headers import retry_after
 from harvest.crawling.judges import Document
-from harvest.crawling.loop import Skipped, log
-from harvest.crawling.sources.download import Download, Downloader, PrivateAddress, Unreachable, is_text
+from harvest.crawling.sources.download import (
+    MAX_REDIRECTS,
+    Download,
+    Downloader,
+    PrivateAddress,
+    Unreachable,
+    is_text,
+)
 from harvest.crawling.sources.hosts import Host, Hosts
-from harvest.crawling.sources.pages import Page, canonical, hint, join
-from harvest.errors import InvalidInput, SourcePaused
+from harvest.crawling.sources.pages import Page, canonical, destination, hint
+from harvest.crawling.sources.robots import Robots
+from harvest.errors import InvalidInput
 from harvest.wire import Link, Observation
 
-MAX_REDIRECTS = 5
-ROBOTS_BYTES = 512 * 1024
-ROBOTS_SECONDS = 24 * 3600
 OVERLOADED = (429, 502, 503, 504)
 TRIES = 3
-OFFLINE_HOSTS = 10
-"""When this many hosts in a row give no answer, the fault is likelier to be in the crawler's network."""
 
 
-@dataclass(frozen=True)
-class Robots:
-    rules: Protego | None
-    """None for a site that is given up on."""
-    expires: float
+class Gone(Exception):
+    """There is an answer, but no page in it."""
 
 
 class Web:
@@ -56,13 +53,12 @@ class Web:
         self._domains = tuple(f".{domain_name(domain)}" for domain in domains)
         self._downloader, self._max_bytes = Downloader(self._seed_hosts, timeout), max_bytes
         self._hosts = Hosts(delay)
-        self._robots: dict[str, Robots] = {}
+        self._robots = Robots(self._downloader)
         self._asked = set(fetched)
         self._strikes: Counter[str] = Counter()
-        """How often each page has been put off, and each robots.txt has failed."""
+        """How often each page has been put off."""
         self._failing: defaultdict[str, set[str]] = defaultdict(set)
         """By host, the pages that failed since it last served one."""
-        self._silent: set[str] = set()
         for url in filter(None, map(canonical, self._asked)):
             self._hosts.of(url).has_served = True
         self._expect(filter(None, map(canonical, (*seeds, *frontier))))
@@ -76,44 +72,51 @@ class Web:
     async def __call__(self, node: str) -> Document | Observation:
         if (start := canonical(node)) is None:
             raise Skipped("it is no http or https URL")
-        self._asked.add(start)
-        self._hosts.of(start).unfetched.discard(start)
-        url = start
-        for hop in range(MAX_REDIRECTS + 1):
-            try:
-                download = await self._get(url)
-            except Unreachable as error:
-                log.info("Could not fetch %s: %s", url, error)
-                return Observation(node=node, outcome="retry")
-            except (Skipped, PrivateAddress) as reason:
-                if hop:  # A fetch was made, so it counts.
-                    log.info("Skipped %s, to which %s leads: %s", url, node, reason)
-                    break
-                if start in self._seeds:
-                    log.warning("Skipped the seed %s: %s", start, reason)
-                raise Skipped(str(reason)) from None
-            if download.location is None:
-                if download.status // 100 != 2 or not is_text(download.headers):
-                    break
-                return await self._document(node, url, download)
-            if not (url := _destination(url, download.location)):
+        self._note_asked(start)
+        # A seed that fails is likely the user's mistake, and may be all there is to crawl.
+        level = logging.WARNING if start in self._seeds else logging.INFO
+        try:
+            return await self._document(node, *await self._follow(start))
+        except (Skipped, PrivateAddress) as reason:
+            log.log(level, "Skipped %s: %s", start, reason)
+            raise Skipped from None
+        except (Gone, Unreachable) as reason:
+            log.log(level, "Could not fetch %s: %s", start, reason)
+            return Observation(node=node, outcome="gone" if isinstance(reason, Gone) else "retry")
+
+    async def _follow(self, url: str) -> tuple[str, Download]:
+        """The page at the end of any redirects, and its address."""
+        download = await self._get(url)
+        for _ in range(MAX_REDIRECTS):
+            if not (download.location and (target := destination(url, download.location))):
                 break
-        return Observation(node=node, outcome="gone")
+            try:
+                url, download = target, await self._get(target)
+            except (Skipped, PrivateAddress) as reason:  # A fetch was made, so it counts.
+                raise Gone(f"it leads to {target}, but {reason}") from None
+        if download.status // 100 != 2:
+            raise Gone(f"the answer is {download.status}")
+        if not is_text(download.headers):
+            raise Gone("it is neither HTML nor plain text")
+        return url, download
 
     async def _document(self, node: str, url: str, download: Download) -> Document:
         kind, final = download.headers.get("Content-Type", ""), canonical(url) or node
         same_as = final if final != node else None
-        self._asked.add(final)
-        self._hosts.of(final).unfetched.discard(final)
+        self._note_asked(final)
         _, text = html_to_unicode(kind, download.body)
         if kind.lower().startswith("text/plain"):
             return Document(node, "", text, same_as=same_as)
         page = await asyncio.to_thread(Page, text, url)
-        links = [link for link in page.links if self._may_follow(link)]
+        links = [link for link in page.links if self._is_allowed(link) and not self._robots.forbids(link)]
         self._expect(links)
         neighbors: list[Link] = [hint(link, page.links[link]) for link in links]
         title = page.title[:1000]
         return Document(node, title, page.text, {"title": title}, neighbors, same_as=same_as)
+
+    def _note_asked(self, url: str) -> None:
+        self._asked.add(url)
+        self._hosts.of(url).unfetched.discard(url)
 
     def _expect(self, urls: Iterable[str]) -> None:
         for url in urls:
@@ -124,25 +127,19 @@ class Web:
         name = urlsplit(url).hostname or ""
         return not self._domains or f".{name}".endswith(self._domains)
 
-    def _may_follow(self, url: str) -> bool:
-        if not self._is_allowed(url):
-            return False
-        robots = self._robots.get(_robots_url(url))
-        return not (robots and robots.rules) or robots.rules.can_fetch(url, USER_AGENT)
-
     async def _get(self, url: str) -> Download:
         """One answer that is neither an error of the server nor a request to wait."""
         host = self._hosts.of(url)
         if not (self._is_allowed(url) or urlsplit(url).hostname in self._seed_hosts):
             raise Skipped("it is outside the allowed domains")
         while True:
-            if (rules := self._rules(url)) and not rules.can_fetch(url, USER_AGENT):
+            if self._robots.is_current(url) and self._robots.forbids(url):
                 raise Skipped("robots.txt forbids it")
             async with self._hosts.turn(host):
                 # Another worker may have read or dropped the rules while this one waited.
-                if (rules := self._rules(url)) is None:
-                    await self._read_robots(host, _robots_url(url))
-                elif rules.can_fetch(url, USER_AGENT) and (download := await self._request(host, url)):
+                if not self._robots.is_current(url):
+                    await self._robots.read(host, url)
+                elif not self._robots.forbids(url) and (download := await self._request(host, url)):
                     return download
 
     async def _request(self, host: Host, url: str) -> Download | None:
@@ -169,51 +166,11 @@ class Web:
 
     def _blame(self, host: Host, url: str, trouble: str, overloaded: bool) -> None:
         # The rules are read again before the next page, which shows whether the whole site is down.
-        self._robots.pop(_robots_url(url), None)
+        self._robots.expire(url)
         failing = self._failing[host.name]
         if (overloaded and failing) or (len(failing) > TRIES and url not in failing):
             host.close(trouble)
         failing.add(url)
-
-    def _rules(self, url: str) -> Protego | None:
-        robots = self._robots.get(_robots_url(url))
-        if robots is None or robots.expires < monotonic():
-            return None
-        if robots.rules is None:
-            raise Unreachable("its robots.txt cannot be read")
-        return robots.rules
-
-    async def _read_robots(self, host: Host, url: str) -> None:
-        """As RFC 9309 has it, a 4xx allows everything, and a 5xx or no answer forbids everything."""
-        try:
-            download = await self._downloader.get(place := url, ROBOTS_BYTES, any_type=True)
-            for _ in range(MAX_REDIRECTS):
-                if download.location and (place := _destination(place, download.location)):
-                    download = await self._downloader.get(place, ROBOTS_BYTES, any_type=True)
-        except Unreachable as error:
-            return self._no_robots(host, url, f"gives no answer ({error})", None)
-        self._silent.clear()
-        if download.status >= 500 or download.status == 429:
-            wait = retry_after(download.headers.get("Retry-After"))
-            return self._no_robots(host, url, f"answers {download.status} for robots.txt", wait)
-        rules = Protego.parse(download.body.decode("utf-8-sig", "replace"))
-        self._robots[url] = Robots(rules, monotonic() + ROBOTS_SECONDS)
-        host.crawl_delay = min(rules.crawl_delay(USER_AGENT) or 0, ROBOTS_SECONDS)
-        return None
-
-    def _no_robots(self, host: Host, url: str, trouble: str, wait: float | None) -> None:
-        if host.has_served or wait:
-            return host.close(trouble, wait or None)
-        # A site that never served a page is likelier dead than down, and must not hold up the crawl.
-        self._silent.add(host.name)
-        if len(self._silent) >= OFFLINE_HOSTS:
-            self._silent.clear()
-            raise SourcePaused("no host answers, so the network may be down", 60)
-        self._strikes[url] += 1
-        if self._strikes[url] >= TRIES:
-            self._robots[url] = Robots(None, monotonic() + 600)
-            log.warning("Giving up on %s: it %s", host.name, trouble)
-        raise Unreachable(f"{host.name} {trouble}")
 
 
 def domain_name(text: str) -> str:
@@ -222,21 +179,3 @@ def domain_name(text: str) -> str:
     if url is None:
         raise InvalidInput(f"{text!r} is no domain: write it like example.org")
     return urlsplit(url).hostname or ""
-
-
-def _robots_url(url: str) -> str:
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc}/robots.txt"
-
-
-def _destination(url: str, location: str) -> str:
-    """Where a redirect leads, or nothing if that is no web page.
-
-    Its query stays as the server wrote it: in canonical form, it might be redirected again without end.
-    """
-    target = join(url, location)
-    page = canonical(target)
-    if page is None:
-        return ""
-    query = urlsplit(safe_url_string(target)).query
-    return page.partition("?")[0] + (f"?{query}" if query else "")

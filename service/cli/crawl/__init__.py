@@ -76,11 +76,10 @@ def crawl(
 ) -> None:
     """Crawl OpenAlex, the web or a source of your own, and write the hits to a file."""
     from service.cli.crawl import plans, run
+    from service.cli.crawl.judging import Judging
 
-    if bool(keyword or pattern) + bool(judge) + ask > 1:
-        raise InvalidInput("choose one way to tell a target: --keyword or --pattern, --judge, or --ask")
     starts = plans.Starts(seeds or [], seed_files or [])
-    judging = run.Judging(keyword or [], pattern or [], judge, ask)
+    judging = Judging(keyword or [], pattern or [], judge, ask)
     plan: plans.Plan
     if source == "openalex":
         plan = plans.Review(starts, openalex_url, rate, max_citing, random_nodes)

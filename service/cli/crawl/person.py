@@ -4,9 +4,9 @@ import io
 import textwrap
 import time
 
-from harvest.crawling.client import RemoteSession
+from harvest.crawling.client import RemoteSession, every
+from harvest.crawling.fetching import Postponed
 from harvest.crawling.judges import Document
-from harvest.crawling.loop import Postponed
 from harvest.crawling.threads import Threads
 from harvest.errors import SourceError
 from harvest.wire import SessionInfo
@@ -14,6 +14,7 @@ from service.cli.crawl.terminal import console, printable, say, tally
 
 ANSWERS = ("yes", "no", "later", "undo", "quit")
 SHOWN_CHARACTERS = 3000
+SEARCHED_CHARACTERS = 200
 LATER_ANSWERS = 10
 """How many other answers come before one that was put off, as long as there are others."""
 HOLD_SECONDS = 2.0
@@ -48,6 +49,9 @@ class Person:
             self._open_questions -= 1
 
     def _decide(self, document: Document) -> bool:
+        if document.same_as and (verdict := self._earlier_verdict(document.same_as)) is not None:
+            self._spent += 1
+            return verdict
         while (answer := self._ask(document, "Is it a target?", ANSWERS)) == "undo":
             self._revise()
         if answer == "later":
@@ -57,6 +61,12 @@ class Person:
         self._answered.append(Document(document.node, document.title, shown, document.attributes))
         self._spent += 1
         return answer == "yes"
+
+    def _earlier_verdict(self, node: str) -> bool | None:
+        """A redirect or a merged work may lead to what the person has read already."""
+        self._caught_up()
+        known = every(self._session.nodes, search=node[-SEARCHED_CHARACTERS:])
+        return next((other.target for other in known if other.node == node), None)
 
     def _revise(self) -> None:
         """Ask again about an earlier one. Another undo goes further back."""

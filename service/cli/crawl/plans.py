@@ -1,26 +1,28 @@
 """What each source needs before its crawl: seeds, settings and earlier knowledge."""
 
-import importlib
 import os
 import secrets
-import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from harvest.crawling.client import RemoteSession, every
 from harvest.crawling.judges import Source
 from harvest.crawling.sources import review
 from harvest.crawling.sources.openalex import OpenAlex, Unreadable
 from harvest.crawling.sources.pages import canonical
-from harvest.crawling.sources.references import Reference, lookup_key, read_ids, read_references
+from harvest.crawling.sources.references import Reference, lookup_key, read_references
+from harvest.crawling.sources.seeds import read_ids
 from harvest.crawling.sources.web import Web, domain_name
 from harvest.errors import InvalidInput, SourceError
 from harvest.wire import MAX_BATCH, Observation
+from service.cli.crawl.functions import load_function
+from service.cli.crawl.judging import Judging
 from service.cli.crawl.terminal import counted, say
+
+DOMAINS = "crawl.domains"
 
 
 @dataclass(frozen=True)
@@ -47,12 +49,17 @@ class Plan(ABC):
         """What tells this crawl from others, if it is given no name."""
         self.seeds: list[str] = []
         self.random_nodes: list[str] = []
+        self.metadata: dict[str, str] = {}
+        """What the session keeps for a later run that gives only its name."""
         self.notes: list[str] = []
         """What the user should know at the end."""
 
     @abstractmethod
     def prepare(self, resumed: RemoteSession | None) -> Source:
         """Settle the seeds, and give the source."""
+
+    def default_judging(self) -> Judging:
+        return Judging()
 
     def has_starts(self) -> bool:
         return bool(self.seeds)
@@ -83,6 +90,9 @@ class Review(Plan):
         self._source = OpenAlex(url, os.environ.get("OPENALEX_API_KEY"), rate=rate, max_citing=max_citing)
         self._sample_size, self._start = sample_size, review.Start()
 
+    def default_judging(self) -> Judging:
+        return Judging(ask=True)
+
     def has_starts(self) -> bool:
         return bool(self._references or self._sample_size)
 
@@ -102,6 +112,8 @@ class Review(Plan):
         for problem in self._start.problems:
             say(problem)
         self.seeds, self.notes = self._start.seeds, self._start.problems
+        if self.seeds or self._start.decided:
+            say(f"Seeds: {len(self._start.decided)} with a decision to import, {len(self.seeds)} to judge.")
         if self._sample_size and not resumed:
             try:
                 draw = partial(self._source.sample, self._sample_size, secrets.randbits(31))
@@ -130,7 +142,8 @@ class Topical(Plan):
     def __init__(
         self, starts: Starts, domains: list[str], delay: float, timeout: float, max_bytes: int
     ) -> None:
-        super().__init__(starts, sorted(map(domain_name, domains)))
+        self._domains = sorted(map(domain_name, domains))
+        super().__init__(starts, self._domains)
         for seed in starts.ids():
             if (url := canonical(seed)) is None:
                 raise InvalidInput(
@@ -138,21 +151,28 @@ class Topical(Plan):
                 )
             self.seeds.append(url)
         self.identity += sorted(self.seeds)
-        self._web = partial(Web, domains=domains, delay=delay, timeout=timeout, max_bytes=max_bytes)
-        if domains:  # A host serves one page at a time, and picks that queue for it go stale.
-            self.workers = min(2 * len(domains), self.workers)
+        self.metadata[DOMAINS] = " ".join(self._domains)
+        self._web = partial(Web, delay=delay, timeout=timeout, max_bytes=max_bytes)
+
+    def default_judging(self) -> Judging:
+        raise InvalidInput("say what counts as a target, with --keyword, --pattern, --judge or --ask")
 
     def owns(self, node: str) -> bool:
         return canonical(node) is not None
 
     def prepare(self, resumed: RemoteSession | None) -> Source:
-        if resumed is None:
-            return self._web(self.seeds)
-        steps = list(every(resumed.history))
+        domains = self._domains or (resumed.info().metadata.get(DOMAINS, "").split() if resumed else [])
+        if domains:  # A host serves one page at a time, and picks that queue for it go stale.
+            self.workers = min(2 * len(domains), self.workers)
+        steps = list(every(resumed.history)) if resumed else []
+        waiting = resumed.frontier(limit=MAX_BATCH).items if resumed else []
+        seeds = [step.node for step in steps if step.learner == "seed"]
+        seeds += [candidate.node for candidate in waiting if candidate.learner == "seed"]
         return self._web(
-            self.seeds + [step.node for step in steps if step.learner == "seed"],
+            self.seeds + seeds,
+            domains=domains,
             fetched=[step.node for step in steps],
-            frontier=[candidate.node for candidate in resumed.frontier(limit=MAX_BATCH).items],
+            frontier=[candidate.node for candidate in waiting],
         )
 
 
@@ -165,20 +185,3 @@ class Own(Plan):
 
     def prepare(self, resumed: RemoteSession | None) -> Source:
         return self._fetch
-
-
-def load_function(name: str) -> Callable[..., Any]:
-    """The function that `module:function` or `file.py:function` names."""
-    home, _, attribute = name.rpartition(":")
-    if not (home and attribute) or (home.startswith(".") and not home.endswith(".py")):
-        raise InvalidInput(f"{name!r} names no function: write module:function")
-    is_file = home.endswith(".py")
-    sys.path.insert(0, str(Path(home).resolve().parent if is_file else Path.cwd()))
-    try:
-        module = importlib.import_module(Path(home).stem if is_file else home)
-    except ModuleNotFoundError as error:
-        raise InvalidInput(f"cannot import {home}: {error}") from None
-    function: Callable[..., Any] | None = getattr(module, attribute, None)
-    if not callable(function):
-        raise InvalidInput(f"{module.__file__} has no function {attribute!r}")
-    return function

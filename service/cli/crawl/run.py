@@ -6,17 +6,17 @@ import os
 import re
 import signal
 from contextlib import closing, nullcontext, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from harvest.crawling.client import Client, RemoteSession
-from harvest.crawling.judges import Judge, Judged, Source, matching
+from harvest.crawling.judges import Judged, Source
 from harvest.crawling.loop import crawl
 from harvest.errors import HarvestError, InvalidInput, NotFound, ServiceError, SourceError
 from harvest.wire import SessionInfo, Update, validated
 from service.cli.connection import connect, find
+from service.cli.crawl.judging import Judging
 from service.cli.crawl.person import Person, Quit
-from service.cli.crawl.plans import Plan, Review, Topical, load_function
+from service.cli.crawl.plans import Plan
 from service.cli.crawl.terminal import printable, progress_shown, say, tally, warnings_shown
 
 DEFAULT_BUDGET = 100
@@ -28,19 +28,6 @@ ENDINGS = {
     "exhausted": "Nothing is left to fetch. To go on, add seeds to the command, and --name {name}.",
     "needs_random_nodes": "The session needs more random nodes.",
 }
-
-
-@dataclass(frozen=True)
-class Judging:
-    keywords: list[str]
-    patterns: list[str]
-    function: str | None
-    ask: bool
-
-    def automatic(self) -> Judge | None:
-        if self.function:
-            return load_function(self.function)
-        return matching(self.keywords, self.patterns) if self.keywords or self.patterns else None
 
 
 class Job:
@@ -56,14 +43,11 @@ class Job:
         workers: int | None,
         output: Path | None,
     ) -> None:
-        self._plan, self._budget, self._strategy = plan, budget, strategy
-        self._judge = judging.automatic()
-        self._ask = judging.ask or (self._judge is None and isinstance(plan, Review))
-        if isinstance(plan, Topical) and not (self._judge or self._ask):
-            raise InvalidInput("say what counts as a target, with --keyword, --pattern, --judge or --ask")
-        # While a person reads one, the next is fetched. More would be picked before their answers are in.
-        self._workers = workers or (2 if self._ask else plan.workers)
-        identity = [plan.identity, judging.keywords, judging.patterns, judging.function, self._ask, strategy]
+        self._plan, self._budget, self._strategy, self._workers = plan, budget, strategy, workers
+        # A session that is named may exist, and know how it is judged.
+        self._judging = judging if judging or name else plan.default_judging()
+        self._judging.automatic()  # A bad pattern or function is refused now.
+        identity = [plan.identity, str(self._judging), strategy]
         self._name = name or f"{plan.kind}-{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:8]}"
         validated(Update, name=self._name, budget=budget)
 
@@ -88,6 +72,7 @@ class Job:
                 except Quit:
                     say("")
                 except KeyboardInterrupt:
+                    say("")
                     status = 130
                 except ServiceError:
                     raise
@@ -98,7 +83,7 @@ class Job:
                             say(f"The hits so far are in {self._output}.")
                     raise
             info = session.info()
-            if info.status == "exhausted" and not (info.spent or info.imported):
+            if info.status == "exhausted" and info.spent + info.imported == info.gone:
                 raise SourceError("no seed could be fetched: check them, and run the command again")
             self._write_hits(session)
             self._conclude(info, as_json)
@@ -111,6 +96,7 @@ class Job:
         except NotFound:
             if not plan.has_starts():
                 raise InvalidInput("give some seeds, or the --name of a crawl to resume") from None
+            self._judging = self._judging or plan.default_judging()
             source = plan.prepare(None)
             session = client.create(
                 DEFAULT_BUDGET if self._budget is None else self._budget,
@@ -120,23 +106,37 @@ class Job:
                 directed=plan.directed,
                 lease_seconds=LEASE_SECONDS,
                 random_nodes=plan.random_nodes,
+                metadata=plan.metadata | self._judging.metadata(),
             )
             say(f"Started {self._name}. Stop with Ctrl-C; the same command resumes.")
             return session, source
 
         if not all(plan.owns(node.node) for node in session.nodes(limit=1).items):
             raise InvalidInput(f"the session {self._name!r} is no {plan.kind} crawl: choose another --name")
+        self._judging = self._resumed_judging(Judging.kept_in(session.info().metadata))
         source = plan.prepare(session)
         session.add_seeds(plan.seeds)
         say(f"Resuming {self._name}: {tally(session.update(budget=self._budget))}.")
         return session, source
 
+    def _resumed_judging(self, kept: Judging) -> Judging:
+        if self._judging:
+            if kept and kept != self._judging:
+                say(f"{self._name} began with {kept}. The labels given so far stay as they are.")
+            return self._judging
+        if kept.function:  # What a server says is no reason to run code.
+            raise InvalidInput(f"{self._name} is judged by a function: add {kept}")
+        return kept or self._plan.default_judging()
+
     def _crawl(self, session: RemoteSession, source: Source) -> None:
         for observation in self._plan.imports():
             session.observe(observation)
-        judge = Person(session) if self._ask else self._judge
-        with nullcontext() if self._ask else progress_shown(session):
-            crawl(session, Judged(source, judge, self._workers) if judge else source, self._workers)
+        ask = self._judging.ask
+        judge = Person(session) if ask else self._judging.automatic()
+        # While a person reads one, the next is fetched. More would be picked before their answers are in.
+        workers = self._workers or (2 if ask else self._plan.workers)
+        with nullcontext() if ask else progress_shown(session):
+            crawl(session, Judged(source, judge, workers) if judge else source, workers)
 
     def _write_hits(self, session: RemoteSession) -> None:
         session.export(self._output, self._format, target=True)

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, track
 
 from harvest.crawling.client import RemoteSession
-from harvest.crawling.loop import log
+from harvest.crawling.fetching import log
 from harvest.errors import HarvestError
 from harvest.wire import SessionInfo
 
