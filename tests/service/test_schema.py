@@ -46,6 +46,8 @@ def test_answers_stay_within_the_schema(http, operation):
         case.call_and_validate(base_url=str(http.base_url), checks=CHECKS, timeout=120)
 
     answer_fits()
+    if fixed and operation.method in ("post", "patch"):  # Whatever was accepted must replay.
+        ok(http.post("/v1/sessions/import", content=http.get(f"{path}/export?format=archive").content))
 
 
 def test_the_examples_work(http):
