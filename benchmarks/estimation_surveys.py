@@ -6,7 +6,6 @@ It exits with status 1 if a target is missed. Only Enron has targets.
 """
 
 import argparse
-import time
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.estimation import edges_of, expect, finish, head_and_tail, row, table
 from estimation import Jackknife, Walk
+from estimation.designs import Uniform
 from harvest import Observation, Session
 from harvest.estimates import sessions
 from harvest.estimates.evidence import gather
@@ -47,6 +47,15 @@ class Source:
         )
 
 
+def crawl(session, source, workers):
+    """The number of rounds that it takes."""
+    rounds = 0
+    while picks := session.next(workers).picks:
+        session.report([source.fetch(pick.node) for pick in picks])
+        rounds += 1
+    return rounds
+
+
 def survey(source, run, workers):
     budget = int(source.size // 10)
     session = Session(
@@ -56,11 +65,7 @@ def survey(source, run, workers):
         random_nodes=np.random.default_rng([1, run]).integers(source.size, size=2 * budget).tolist(),
         random_seed=run,
     )
-    rounds = 0
-    while picks := session.next(workers).picks:
-        session.report([source.fetch(pick.node) for pick in picks])
-        rounds += 1
-    return session, rounds
+    return session, crawl(session, source, workers)
 
 
 def walked_distribution(evidence, estimator):
@@ -75,11 +80,9 @@ def measure(graph, in_links, runs):
     source = Source(graph, in_links)
     shares, mean = np.bincount(source.degrees) / source.size, source.degrees.mean()
     found = {estimator: [] for estimator in ESTIMATORS}
-    means, walk_means, bins, mean_held, share_held, spent = [], [], [], [], [], 0.0
+    means, walk_means, bins, mean_held, share_held = [], [], [], [], []
     for run in range(runs):
-        start = time.process_time()
         session, _ = survey(source, run, workers=8)
-        spent += (time.process_time() - start) / session.info().spent
         evidence = gather(session)
         for estimator, estimates in found.items():
             estimates.append(walked_distribution(evidence, estimator))
@@ -99,7 +102,6 @@ def measure(graph, in_links, runs):
         f"{np.mean(walk_means):+.1%}",
         f"{np.mean(means):+.1%} / {np.sqrt(np.mean(np.square(means))):.3f}",
         " / ".join(f"{each:.0%}" for each in held),
-        f"{1000 * spent / runs:.2f} ms",
     )
     if graph == "enron":
         expect(errors["pooled"][0] <= 0.105, "head")
@@ -122,6 +124,24 @@ def parallelism():
         )
 
 
+def harvests():
+    """What a targeted crawl would say of the whole graph, and how well `random_nodes` do instead."""
+    source = Source("enron", "undirected")
+    mean = source.degrees.mean()
+    crawl(session := Session(int(source.size // 10), seeds=["0"], strategy="mod", random_seed=0), source, 8)
+    table("Nodes", "Mean degree", "Share of targets")
+    row("All", f"{mean:.1f}", f"{source.targets.mean():.1%}")
+    degree, share = sessions.degree(session).crawled.mean.estimate, sessions.prevalence(session).crawled.share
+    row("A targeted crawl's", f"{degree:.1f}", f"{share:.1%}")
+    table("Random nodes", "Coverage of the mean degree in 2,000 runs")
+    for draws in (30, 100, 1000):
+        samples = np.random.default_rng(draws).choice(source.degrees, (2000, draws))
+        row(
+            draws,
+            f"{np.mean([each.low <= mean <= each.high for each in map(Uniform(draws).mean, samples)]):.0%}",
+        )
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--runs", type=int, default=100)
@@ -134,9 +154,9 @@ if __name__ == "__main__":
             "Walk's mean: bias",
             "Served mean: bias / NRMSE",
             "Coverage: bins / mean / prevalence",
-            "A query",
         )
         for case in CASES:
             measure(*case, runs)
         parallelism()
+        harvests()
     finish()

@@ -70,6 +70,8 @@ def _unthinned(sample: Sample) -> SetSizes:
     listed = sample if unseen else seen
     found = [*shares(listed.tally(edges[:-1]), sample.sets), average(sample.shown, sample.counts)]
     *binned, mean = (Quantity(each.estimate, each.low, each.high) for each in found)
+    if not unseen:
+        mean = replace(mean, low=max(mean.low, 1.0))
     fit = Fit(seen.shown, seen.shown, seen.counts / seen.sets, seen.counts.astype(float))
     return SetSizes(sample, edges, binned, mean, Interval(unseen, unseen, unseen), judge_sample(sample), fit)
 

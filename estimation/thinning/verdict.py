@@ -24,8 +24,12 @@ class Verdict:
     """The factor a by which the tail falls from one size to the next."""
 
     @property
+    def heavy(self) -> bool:
+        return self.decay >= HEAVY
+
+    @property
     def threshold(self) -> float:
-        return 0.5 if self.decay >= HEAVY else self.decay / (1 + self.decay)
+        return 0.5 if self.heavy else self.decay / (1 + self.decay)
 
     @property
     def recoverable(self) -> bool:
@@ -34,7 +38,7 @@ class Verdict:
     def __str__(self) -> str:
         if self.p == 1:
             return "Every element is seen, so there is nothing to recover."
-        tail = "heavy" if self.decay >= HEAVY else f"light (it falls by a factor of {self.decay:.2g} a size)"
+        tail = "heavy" if self.heavy else f"light (it falls by a factor of {self.decay:.2g} a size)"
         opening = f"The tail counts as {tail}, so p must exceed {self.threshold:.2g}, and it is {self.p:g}."
         if self.recoverable:
             return f"{opening} More sets make the estimate better, soonest for the smallest sizes."

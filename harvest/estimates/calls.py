@@ -17,6 +17,7 @@ from harvest.estimates.labels import Labels, label_distribution
 
 MAX_BOUNDED_SIZE = 200_000
 """A fit that reaches further than this gets no Cramér-Rao bounds, and so no plan."""
+FEW_SETS = 1000
 
 HIDDEN_IN_LINKS = (
     "In-links were hidden, which biases a short walk, so only the uniform draws (starts and jumps) count."
@@ -185,3 +186,5 @@ def _notes(found: SetSizes) -> Iterator[str]:
         yield f"The distribution has a spike at size {', '.join(map(str, found.spikes))}."
     if found.edges[0] == 0 and found.sample.p < 1:
         yield "A set that showed nothing may be truly empty, so the distribution starts at size 0."
+    if found.verdict.heavy and found.sample.sets < FEW_SETS:
+        yield "So few sets may have missed a rare, huge one, which would put the mean above its interval."

@@ -16,7 +16,7 @@ from harvest.estimates.evidence import Evidence, gather
 from harvest.estimates.labels import Design, Labels, Value, label_distribution
 from harvest.wire import validated
 
-FEW_SAMPLES = 30
+FEW_SAMPLES = 100
 MAX_VALUES = 100
 
 Figures = TypeVar("Figures", bound=wire.Sampled)

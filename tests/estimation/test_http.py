@@ -58,6 +58,13 @@ def test_counts_and_sizes_give_the_same_answer(http):
     assert estimate(http, "plan", error=0.1, pilot={"p": 0.25, "counts": counts})["p"] > 0.5
 
 
+def test_a_small_heavy_tailed_sample_comes_with_a_warning():
+    for sets, warned in (300, True), (5000, False):
+        sizes = visible(thinned(power_law(), 0.9, sets)).tolist()
+        notes = calls.set_sizes(wire.SetSizeRequest(p=0.9, sizes=sizes)).notes
+        assert any("So few sets" in note for note in notes) == warned
+
+
 def test_a_variance_of_zero_is_null(http):
     answer = estimate(http, "cramer-rao", distribution=[0.5, 0.5, 0], p=0.5, observed_sets=100)
     assert answer["log10_variance"] == [pytest.approx(np.log10(0.015625))] * 2 + [None]
