@@ -39,9 +39,9 @@ class Database(ABC):
     """The SQL for the seconds since 1970."""
     engine: Engine
 
-    @abstractmethod
-    def read(self) -> AbstractContextManager[Connection]:
+    def read(self) -> Connection:
         """A connection on which each statement sees the latest commit."""
+        return self.engine.connect()
 
     @abstractmethod
     def write(self, work: Callable[[Connection], Result]) -> Result:
@@ -85,9 +85,6 @@ class SQLite(Database):
         )
         self._turn, self._writing = threading.Condition(), False
         self._waiting: list[tuple[Work, Future[Any]]] = []
-
-    def read(self) -> Connection:
-        return self.engine.connect()
 
     def write(self, work: Callable[[Connection], Result]) -> Result:
         done: Future[Result] = Future()
@@ -183,9 +180,6 @@ class PostgreSQL(Database):
         # Otherwise psycopg sends rows in a pipeline. A replica that froze there would never count as idle,
         # and would keep its lock for good.
         self.engine.dialect.use_insertmanyvalues_wo_returning = True
-
-    def read(self) -> Connection:
-        return self.engine.connect()
 
     def write(self, work: Callable[[Connection], Result]) -> Result:
         with self.engine.begin() as connection:
