@@ -93,20 +93,18 @@ class BudgetMiddleware:
         self, response: Response, result: AsyncIterator[Any]
     ) -> AsyncIterator[Any]:
         items, requests = [], []
-        async for output in result:
-            if isinstance(output, Request):
-                requests.append(output)
-            elif output is not None:
-                items.append(output)
-                yield output
-        if (node := response.meta.get(NODE)) not in self._pending:
-            return
-        if response.status >= 400:  # The spider asked to see errors, but they are no labels.
-            self._refused(node, response)
-        else:
-            self._failing.clear()
-            target = bool(self._spider.is_target(response, items))
-            self._settle(node, self._document(node, response, requests).observation(target))
+        try:
+            async for output in result:
+                if isinstance(output, Request):
+                    requests.append(output)
+                elif output is not None:
+                    items.append(output)
+                    yield output
+        except Exception:
+            if items or requests:  # As in any spider, what came before the error stands.
+                self._parsed(response, items, requests)
+            raise
+        self._parsed(response, items, requests)
 
     @property
     def _spider(self) -> BudgetedSpider:
@@ -190,8 +188,8 @@ class BudgetMiddleware:
             return True
         return f".{urlsplit(request.url).hostname}".endswith(tuple(f".{domain}" for domain in domains))
 
-    def _settle(self, node: str | None, result: Observation | Exception) -> None:
-        answer = self._pending.pop(node or "", None)
+    def _settle(self, node: str, result: Observation | Exception) -> None:
+        answer = self._pending.pop(node, None)
         if answer and not answer.done():
             answer.set_exception(result) if isinstance(result, Exception) else answer.set_result(result)
 
@@ -208,6 +206,16 @@ class BudgetMiddleware:
         else:
             self._failed(node)
         return errback(failure) if errback else failure
+
+    def _parsed(self, response: Response, items: list[Any], requests: list[Request]) -> None:
+        if (node := response.meta.get(NODE)) not in self._pending:
+            return
+        if response.status >= 400:  # The spider asked to see errors, but they are no labels.
+            self._refused(node, response)
+        else:
+            self._failing.clear()
+            target = bool(self._spider.is_target(response, items))
+            self._settle(node, self._document(node, response, requests).observation(target))
 
     def _refused(self, node: str, response: Response) -> None:
         status = response.status
@@ -228,9 +236,12 @@ class BudgetMiddleware:
             self._failing.clear()
             self._settle(node, SourcePaused(f"{OUTAGE_PAGES} pages in a row have failed", PAUSE_SECONDS))
 
-    def _callback_failed(self, failure: Failure, response: Response | Failure | None) -> None:
-        if isinstance(response, Response) and isinstance(failure.value, Exception):
-            self._settle(response.meta.get(NODE), failure.value)
+    def _callback_failed(self, response: Response | Failure | None) -> None:
+        if isinstance(response, Response) and (node := response.meta.get(NODE)):
+            if response.status >= 400:
+                self._refused(node, response)
+            else:  # Another download would only fail in the same way, and outside the budget.
+                self._settle(node, Observation(node=node, outcome="gone"))
 
     async def _closed(self) -> None:
         if self._run:

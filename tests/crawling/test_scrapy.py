@@ -43,7 +43,7 @@ class Chain(scrapy.BudgetedSpider, spiders.CrawlSpider):
 """
 
 
-def run(folder, spider, *options):
+def run(folder, spider, *options, errors=0):
     (folder / "spider.py").write_text(spider)
     settings = ["TELNETCONSOLE_ENABLED=0", "REMOTE_CONTROL_ENABLED=0", "ROBOTSTXT_OBEY=1", "DOWNLOAD_DELAY=0"]
     command = [
@@ -62,7 +62,7 @@ def run(folder, spider, *options):
     done = subprocess.run(
         [*command, *options], cwd=folder, env=environment, capture_output=True, text=True, timeout=180
     )
-    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == 0 and done.stderr.count("Traceback") == errors, done.stderr
     return json.loads((folder / "items.json").read_text()), done.stderr
 
 
@@ -86,6 +86,19 @@ def test_a_spider_keeps_its_callbacks_and_its_rules(tmp_path):
     assert "/private" not in site.paths and not elsewhere.seen
     for stat in ("'harvest/found': 2", "'harvest/spent': 7", "'harvest/status': 'exhausted'"):
         assert stat in log
+
+
+def test_a_callback_that_fails_costs_one_download(tmp_path):
+    spider = SHOP + '        assert "Odd" not in response.text\n'
+    pages = {
+        "/": page("Shop", "/odd", "/odd-owl", "mailto:"),
+        "/odd": page("Odd"),
+        "/odd-owl": page("Odd Owl"),
+    }
+    with Site(pages) as site:
+        items, log = run(tmp_path, spider, "-a", f"home={site.url}/", errors=3)
+    assert sorted(site.paths) == sorted(pages) and len(items) == 1
+    assert "'harvest/found': 1" in log and "'harvest/spent': 3" in log
 
 
 def test_an_outage_pauses_a_spider_and_labels_nothing(tmp_path):
