@@ -51,6 +51,7 @@ class Feature(IntEnum):
     TARGETS_OUT = auto()
     OTHERS_OUT = auto()
     HINTED = auto()  # whether it has a hint
+    PROMISING = auto()  # whether the caller marked a link to it so
     HINT = auto()  # how much more like a target its hints are than the average fetched node's
 
 

@@ -30,7 +30,7 @@ def url(tmp_path_factory):
         yield server.url
 
 
-@pytest.mark.parametrize("name", filter(examples, PAGES))
+@pytest.mark.parametrize("name", [name for name in PAGES if examples(name)])
 def test_the_examples_run(name, url, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -6,7 +6,7 @@ from zlib import crc32
 
 import numpy as np
 
-from harvest.arrays import Floats, Ints, grown, kernel
+from harvest.arrays import Flags, Floats, Ints, grown, kernel
 from harvest.engine.graph import TARGET, Graph
 from harvest.engine.lists import LENGTH, Lists, members, push
 from harvest.engine.records import Record
@@ -33,11 +33,13 @@ class Hints:
         """Row `2 * vertex` has the terms of its hints, and the next row those of its own content."""
         self._latest: Ints = np.zeros(16, np.int64)
         """The hash of each vertex's latest hint. Most sources show the same one beside every link."""
+        self._promising: Flags = np.zeros(16, np.bool_)
+        self._used = False
         self._weights: Floats = np.zeros(0, np.float32)
         self._center = 0.0
 
     def __bool__(self) -> bool:
-        return bool(self._terms)
+        return self._used
 
     def add(self, links: Iterable[Link]) -> None:
         hinted = [link for link in links if not isinstance(link, str)]
@@ -45,6 +47,7 @@ class Hints:
             return
         self._make_room()
         vertices = self.graph.add([link["node"] for link in hinted])
+        self._used = True
         hints: dict[int, list[str]] = {}
         for link, vertex, label, latest in zip(
             hinted,
@@ -55,6 +58,8 @@ class Hints:
         ):
             # What is said of a node after its fetch would teach with knowledge that no pick can have.
             if not label:
+                if link.get("promising"):
+                    self._promising[vertex] = True
                 text, attributes = link.get("text"), link.get("attributes")
                 if (fingerprint := _fingerprint(text, attributes)) != latest:
                     self._latest[vertex] = fingerprint
@@ -86,9 +91,10 @@ class Hints:
         return np.where(lengths[2 * fetched] > 0, slope * (verdicts[: len(fetched)] - center), 0)
 
     def judge(self, vertices: Ints, columns: Floats) -> None:
-        """Fill in two columns: whether each vertex has hints, and their verdict."""
+        """Fill in three columns: whether each vertex has hints, whether it is promising, and the verdict."""
         self._make_room()
         _judge(self._lists.spans, self._lists.items, self._weights, self._center, vertices, columns)
+        columns[:, 1] = self._promising[vertices]
 
     def evidence(self, vertex: int, count: int = 5) -> list[str]:
         """The terms that speak most for a vertex."""
@@ -104,6 +110,7 @@ class Hints:
     def _make_room(self) -> None:
         if len(self.graph.labels) > len(self._latest):
             self._latest = grown(self._latest, len(self.graph.labels))
+            self._promising = grown(self._promising, len(self._latest))
         self._lists.spans = grown(self._lists.spans, 2 * len(self._latest))
 
     def _read(self, fetched: Ints) -> None:
@@ -193,4 +200,4 @@ def _judge(spans: Ints, items: Ints, weights: Floats, center: float, vertices: I
             if number < len(weights):
                 total += weights[number]
         if len(numbers):
-            columns[i, 0], columns[i, 1] = 1, total / math.sqrt(len(numbers)) - center
+            columns[i, 0], columns[i, 2] = 1, total / math.sqrt(len(numbers)) - center

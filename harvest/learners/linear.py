@@ -15,11 +15,14 @@ Ridge = Annotated[float, Field(ge=0.01, le=1e6)]
 # Log-odds that hold on most graphs: a node is like its neighbours, and like its hints.
 PRIOR = np.zeros(WIDTH, np.float32)
 PRIOR[[Feature.TARGETS, Feature.OTHERS, Feature.MEAN_PURITY]] = 1, -0.7, 1.5
-PRIOR[[Feature.TARGETS_BY_ROOT_DEGREE, Feature.HINT]] = 0.5, 6
+PRIOR[[Feature.TARGETS_BY_ROOT_DEGREE, Feature.PROMISING, Feature.HINT]] = 0.5, 4, 6
 
 # How firmly each weight is held to its prior. Hints range from useless to decisive, so theirs is slack.
 FIRMNESS = np.ones(WIDTH)
-FIRMNESS[[Feature.HINTED, Feature.HINT]] = 0.1
+FIRMNESS[Feature.HINTED :] = 0.1
+# The extra variance of homophily's overall strength, which lets a few examples turn it round where unlike
+# nodes are linked.
+SLACK = 50
 
 
 class Linear(ABC):
@@ -45,7 +48,7 @@ class Linear(ABC):
 
     def fit(self, features: Floats, labels: Floats, rng: np.random.Generator) -> None:
         used, mean, scale, columns = _standardise(features)
-        ridge = np.append(self.ridge * FIRMNESS[used], 0.1)
+        penalty = self._penalty(used, scale)
         prior = np.append(self._prior[used] * scale, 0)
         weights = np.append(self.weights[used] * scale, self.bias + self.weights[used] @ mean)
         if not self._fitted:
@@ -54,7 +57,7 @@ class Linear(ABC):
         for _ in range(1 if len(labels) <= 1.2 * self._fitted else 5):
             slope, curvature = self.derivatives(_combine(columns, weights), labels)
             gradient, hessian = _moments(columns, slope.astype(np.float32), curvature.astype(np.float32))
-            step = np.linalg.solve(hessian + np.diag(ridge), gradient + ridge * (weights - prior))
+            step = np.linalg.solve(hessian + penalty, gradient + penalty @ (weights - prior))
             weights -= step / max(1, np.abs(step).max())
         self.weights = self._prior.copy()
         self.weights[used] = weights[:-1] / scale
@@ -62,6 +65,13 @@ class Linear(ABC):
 
     def score(self, features: Floats) -> Floats:
         return _project(features, self.weights, self.bias)
+
+    def _penalty(self, used: Ints, scale: Floats) -> Floats:
+        """The prior's precision, for the standardised weights and then the intercept."""
+        firmness = np.append(self.ridge * FIRMNESS[used], 0.1)
+        homophily = np.append(PRIOR[used] * scale * (used < Feature.HINTED), 0) * self.has_prior
+        pull = firmness * homophily
+        return np.diag(firmness) - np.outer(pull, pull) / float(self.ridge / SLACK + pull @ homophily)
 
 
 class Logistic(Linear):

@@ -42,13 +42,15 @@ AttributeValue = Annotated[
 Attributes = dict[Annotated[str, Field(strict=True, max_length=MAX_ID_LENGTH)], AttributeValue]
 
 
-@with_config(ConfigDict(extra="forbid"))
+@with_config(ConfigDict(extra="forbid", use_attribute_docstrings=True))
 class Neighbor(TypedDict):
     """A link with a hint: what the source shows of a node before it is fetched."""
 
     node: NodeId
     text: NotRequired[Text | None]
     attributes: NotRequired[Attributes | None]
+    promising: NotRequired[Flag]
+    """The caller's own guess that it is a target. Learners favour it at first, and learn what it is worth."""
 
 
 Link = Annotated[

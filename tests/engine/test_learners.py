@@ -62,6 +62,14 @@ def test_it_ranks_targets_first(name):
     assert labels[np.argsort(-scores)[:50]].mean() > 0.9
 
 
+@pytest.mark.parametrize("name", ["logistic", "svr", "listnet"])
+def test_a_few_examples_overturn_the_prior_where_unlike_nodes_are_linked(name):
+    labels, features = np.float32([0, 1] * 10), np.zeros((20, WIDTH), np.float32)
+    features[:, Feature.TARGETS], features[:, Feature.OTHERS] = 1 - labels, labels
+    assert FACTORIES[name]().score(features[:2]).argmax() == 0
+    assert fitted(name, features, labels).score(features[:2]).argmax() == 1
+
+
 @every_learner
 def test_it_drives_a_campaign(name, network):
     start = network.draw_starts(1)

@@ -110,3 +110,14 @@ def test_the_picks_depend_on_the_random_seed_and_not_on_the_hash_seed(network):
             [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed}
         )
         assert printed.decode().split() == here.nodes
+
+
+def test_promising_links_are_tried_before_any_hit_and_dropped_if_they_mislead():
+    def fetch(node):
+        links = [{"node": f"{node}{digit}", "promising": digit == 0} for digit in range(10)]
+        return {"node": node, "target": len(node) > 3 and node[-1] != "0", "neighbors": links}
+
+    picks = advance(Session(200, ["1"], strategy="logistic", random_seed=0), fetch, 200)
+    assert [pick.node for pick in picks[1:4]] == ["10", "100", "1000"]
+    picks = advance(Session(200, ["1"], random_seed=0), fetch, 200)
+    assert np.mean([pick.node[-1] == "0" for pick in picks[100:]]) < 0.2

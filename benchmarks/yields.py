@@ -1,0 +1,147 @@
+"""Targets found by the default strategy on real graphs, beside the baselines. It prints Markdown tables."""
+
+import argparse
+from copy import copy
+from functools import cache
+from statistics import geometric_mean
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from benchmarks.tasks import graph, runs, tasks
+from harvest.simulation.comparison import mean_and_margin
+
+# Classes that played no part in choosing the default's parameters: graph, class, budget.
+HELD_OUT = [
+    ("citeseer-nips", "vldb", 1000),
+    ("citeseer-nips", "ijcai", 1000),
+    ("dbpedia-places", "City", 700),
+    ("cora-full", "0", 900),
+    ("cora-full", "27", 700),
+    ("facebook-pages", "company", 1000),
+    ("as-internet", "26", 500),
+    ("flickr-attr", "3", 500),
+    ("ppi", "47", 200),
+    ("actor", "2", 500),
+]
+
+
+def rehinted(name, target, hint):
+    view, rng = copy(graph(name, target)), np.random.default_rng(0)
+    view.hints = [hint(place, node, rng) for place, node in enumerate(view.ids)]
+    return view
+
+
+def noise(node, rng):
+    return {"node": node, "text": " ".join(f"w{word}" for word in rng.zipf(1.3, 8))}
+
+
+@cache
+def useless(name, target):
+    return rehinted(name, target, lambda place, node, rng: noise(node, rng))
+
+
+@cache
+def useless_on_some(name, target):
+    return rehinted(name, target, lambda place, node, rng: noise(node, rng) if rng.random() < 0.3 else node)
+
+
+@cache
+def real_on_some(name, target):
+    real = graph(name, target).hints
+    return rehinted(name, target, lambda place, node, rng: real[place] if rng.random() < 0.3 else node)
+
+
+def found(results):
+    return np.mean([run.found for run in results])
+
+
+def with_margin(results):
+    return "{:.1f} ± {:.1f}".format(*mean_and_margin([run.found for run in results]))
+
+
+def table(title, header, rows):
+    """Each row ends in a ratio, and the last row is their geometric mean."""
+    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    ratios = []
+    for *cells, ratio in rows:
+        ratios.append(ratio)
+        print(f"| {' | '.join(map(str, cells))} | {ratio:.3f} |", flush=True)
+    print(f"| Geometric mean |{' |' * (len(header) - 2)} **{geometric_mean(ratios):.3f}** |")
+
+
+def plot(curves, file):
+    figure = Figure(figsize=(12, 5.6), layout="constrained")
+    for panel, (name, strategies) in zip(figure.subplots(2, 4).flat, curves.items(), strict=True):
+        for strategy, results in strategies.items():
+            mean, margin = mean_and_margin([np.cumsum(run.hits) for run in results])
+            panel.plot(mean, label=strategy)
+            panel.fill_between(range(len(mean)), mean - margin, mean + margin, alpha=0.18)
+        panel.set_title(name, loc="left")
+        panel.spines[["top", "right"]].set_visible(False)
+    figure.legend(*max((each.get_legend_handles_labels() for each in figure.axes), key=lambda pair: len(pair[0])),
+                  loc="outside upper center", ncols=5, frameon=False)  # fmt: skip
+    figure.supxlabel("Queries")
+    figure.supylabel("Targets found")
+    figure.savefig(file, dpi=110)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=3, help="runs of the default from each start")
+    parser.add_argument("--plot", help="a file for the yield curves")
+    options = parser.parse_args()
+    repeats, blind, hinted = options.repeats, tasks("blind"), tasks("hinted")
+    curves = {task["graph"]: {"default": runs(task, repeats=repeats)} for task in blind}
+
+    def blind_row(task):
+        results, frozen = curves[task["graph"]], task["found"]
+        results |= {strategy: runs(task, strategy) for strategy in ("paper", "mod", "bfs")}
+        baselines = frozen["mod"], task["peer"]["found"], frozen["d3ts"], f"{found(results['paper']):.1f}"
+        default = results["default"]
+        return (
+            task["graph"],
+            task["budget"],
+            *baselines,
+            with_margin(default),
+            found(default) / frozen["d3ts"],
+        )
+
+    def hinted_row(task):
+        results, baseline = runs(task, repeats=repeats, hints=True), task["found"]["hints_only"]
+        curves.get(task["graph"], {})["default, with hints"] = results
+        return task["graph"], task["budget"], baseline, with_margin(results), found(results) / baseline
+
+    def held_out_row(name, target, budget):
+        task = {
+            "graph": name,
+            "target": target,
+            "budget": budget,
+            "starts": graph(name, target).draw_starts(10),
+        }
+        paper, default = runs(task, "paper"), runs(task, repeats=repeats)
+        return name, target, budget, with_margin(paper), with_margin(default), found(default) / found(paper)
+
+    def against_plain(title, some, **changes):
+        rows = (
+            (name, found(runs(task, repeats=repeats, **changes)) / found(curves[name]["default"]))
+            for task in some
+            if (name := task["graph"]) in curves
+        )
+        table(title, ["Graph", "Ratio"], rows)
+
+    header = ["Graph", "Budget", "MOD", "Boosting", "D3TS", "`paper`", "`default`", "Over D3TS"]
+    table("Without hints", header, map(blind_row, blind))
+    table("With hints", ["Graph", "Budget", "Hints only", "`default`", "Ratio"], map(hinted_row, hinted))
+    if options.plot:
+        plot(curves, options.plot)
+    header = ["Graph", "Class", "Budget", "`paper`", "`default`", "Ratio"]
+    table("Held-out classes", header, (held_out_row(*each) for each in HELD_OUT))
+    against_plain("16 picks in flight", [task for task in blind if task["budget"] >= 500], in_flight=16)
+    against_plain("Useless hints on every node", blind, view=useless, hints=True)
+    against_plain("Useless hints on 30% of the nodes", blind, view=useless_on_some, hints=True)
+    against_plain("Real hints on 30% of the nodes", hinted, view=real_on_some, hints=True)
+
+
+if __name__ == "__main__":
+    main()
