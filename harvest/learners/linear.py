@@ -71,7 +71,8 @@ class Linear(ABC):
         firmness = np.append(self.ridge * FIRMNESS[used], 0.1)
         homophily = np.append(PRIOR[used] * scale * (used < Feature.HINTED), 0) * self.has_prior
         pull = firmness * homophily
-        return np.diag(firmness) - np.outer(pull, pull) / float(self.ridge / SLACK + pull @ homophily)
+        slack: Floats = np.outer(pull, pull) / (self.ridge / SLACK + pull @ homophily)  # Sherman-Morrison
+        return np.diag(firmness) - slack
 
 
 class Logistic(Linear):
