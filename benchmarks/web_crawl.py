@@ -1,7 +1,7 @@
 """Relevant pages found in a fifth of a real site: the web source beside two Scrapy crawls.
 
 The site is served on loopback. A page is relevant if its text names the topic's keywords at least so many
-times. Only the best-first crawl is told the keywords; the web source learns from each page's verdict.
+times. The best-first crawl and the web source are told the keywords, as with `--keyword`.
 It prints the table of docs/web-crawl.md.
 """
 
@@ -21,7 +21,7 @@ from scrapy.exceptions import CloseSpider, IgnoreRequest
 from scrapy.http import HtmlResponse
 
 from harvest import Session, crawl
-from harvest.crawling.judges import Judged
+from harvest.crawling.judges import Judged, Matching
 from harvest.crawling.sources.pages import Page
 from service.cli.crawl.plans import Starts, Topical
 
@@ -112,11 +112,22 @@ def in_own_process(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
-def harvest_crawl(home, budget, relevant, strategy, random_seed):
+class Relevance(Matching):
+    """It marks links as `--keyword` does, and gives the verdicts that the Scrapy crawls get."""
+
+    def __init__(self, topic, relevant):
+        super().__init__(topic.split(","))
+        self.relevant = relevant
+
+    def __call__(self, page):
+        return (page.same_as or page.node) in self.relevant
+
+
+def harvest_crawl(home, budget, judge, strategy, random_seed):
     plan = Topical(Starts([home], []), ["127.0.0.1"], delay=0, timeout=30, max_bytes=5_000_000)
     source = plan.prepare(None)
     session = Session(budget, plan.seeds, strategy=strategy, directed=plan.directed, random_seed=random_seed)
-    fetch = Judged(source, lambda page: (page.same_as or page.node) in relevant, plan.workers)
+    fetch = Judged(source, judge, plan.workers)
     return crawl(session, fetch, plan.workers).found
 
 
@@ -140,7 +151,8 @@ def main():
         relevant = {url for url, text in site.items() if mentions(topic, text) >= least}
         breadth = len(relevant.intersection(list(site)[:budget]))
         best = len(relevant.intersection(in_own_process(scrapy_crawl, home, budget, topic, relevant)))
-        found = [harvest_crawl(home, budget, relevant, options.strategy, run) for run in range(options.runs)]
+        judge = Relevance(topic, relevant)
+        found = [harvest_crawl(home, budget, judge, options.strategy, run) for run in range(options.runs)]
         ours = f"{mean(found):.1f} ({min(found)} to {max(found)})"
         ratio = f"{mean(found) / breadth:.1f}" if breadth else "-"
         cells = (f"`{topic}`", least, len(relevant), breadth, best, ours, ratio)

@@ -5,7 +5,7 @@ import re
 import traceback
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from harvest.crawling.fetching import Postponed, is_async, observation_of
@@ -49,16 +49,34 @@ Source = Callable[[str], Any]
 """It gives a `Document`, or whatever a fetch function may give, of which the target is then ignored."""
 
 
-def matching(keywords: Iterable[str] = (), patterns: Iterable[str] = ()) -> Judge:
+class Matching:
     """A judge that looks for any of these, in any letter case.
 
     A keyword is a whole word or phrase, in which `*` stands for any letters.
     """
-    try:
-        expressions = [re.compile(text, re.IGNORECASE) for text in (*map(_expression, keywords), *patterns)]
-    except re.error as error:
-        raise InvalidInput(f"the pattern {error.pattern!r} is no regular expression: {error}") from None
-    return lambda document: any(expression.search(document.text) for expression in expressions)
+
+    def __init__(self, keywords: Iterable[str] = (), patterns: Iterable[str] = ()) -> None:
+        try:
+            self._expressions = [re.compile(text, re.I) for text in (*map(_expression, keywords), *patterns)]
+        except re.error as error:
+            raise InvalidInput(f"the pattern {error.pattern!r} is no regular expression: {error}") from None
+
+    def __call__(self, document: Document) -> bool:
+        return self._finds(document.text)
+
+    def marked(self, document: Document) -> Document:
+        """Marks the links whose hint or id matches. Until the first hit, nothing else guides a crawl."""
+
+        def mark(link: Link) -> Link:
+            if isinstance(link, str):
+                return link
+            name = re.sub(r"^https?://[^/]*", "", link["node"])  # All of a site's links share the rest.
+            return {**link, "promising": True} if self._finds(f"{link.get('text') or ''}\n{name}") else link
+
+        return replace(document, neighbors=list(map(mark, document.neighbors)))
+
+    def _finds(self, text: str) -> bool:
+        return any(expression.search(text) for expression in self._expressions)
 
 
 def _expression(keyword: str) -> str:
@@ -112,6 +130,8 @@ class Judged:
             raise SourceError(f"the judge failed on {node!r}: {cause}") from error
         if isinstance(verdict, str | float) and verdict not in (0, 1):
             raise SourceError(f"the judge gave {verdict!r:.40} for {node!r}: return true or false")
+        if isinstance(self._judge, Matching):
+            fetched = await self._judge_thread.run(self._judge.marked, fetched)
         return fetched.observation(bool(verdict))
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from harvest import InvalidInput, Session, SourceError, crawl
-from harvest.crawling.judges import KEPT_CHARACTERS, Document, Judged, matching
+from harvest.crawling.judges import KEPT_CHARACTERS, Document, Judged, Matching
 
 
 @pytest.mark.parametrize(
@@ -20,13 +20,29 @@ from harvest.crawling.judges import KEPT_CHARACTERS, Document, Judged, matching
     ],
 )
 def test_keywords_match_whole_words(keyword, text, expected):
-    assert matching([keyword])(Document("n", "", text)) is expected
+    assert Matching([keyword])(Document("n", "", text)) is expected
 
 
 @pytest.mark.parametrize("arguments", [([" "], []), (["*"], []), ([], ["("])])
 def test_a_useless_keyword_or_pattern_is_refused(arguments):
     with pytest.raises(InvalidInput):
-        matching(*arguments)
+        Matching(*arguments)
+
+
+def test_a_link_that_names_a_keyword_is_fetched_before_any_hit():
+    links = [{"node": f"n{number}", "text": "owl" if number == 137 else "lark"} for number in range(200)]
+
+    def source(node):
+        return {"text": "owl" if node == "n137" else "", "neighbors": links if node == "home" else []}
+
+    session = Session(6, ["home"], random_seed=0)
+    assert crawl(session, Judged(source, Matching(["owl"]), 1), 1).found == 1
+
+
+def test_a_url_is_promising_by_its_path_and_not_by_its_site():
+    links = [{"node": f"http://owl.example/{path}"} for path in ("owl", "lark")]
+    marked = Matching(["owl", "http"]).marked(Document("n", "", "", neighbors=links))
+    assert [link.get("promising") for link in marked.neighbors] == [True, None]
 
 
 def test_the_judge_sees_the_whole_text_of_any_source():
@@ -34,7 +50,7 @@ def test_the_judge_sees_the_whole_text_of_any_source():
         return {"outcome": "gone"} if node == "b" else {"text": "x " * KEPT_CHARACTERS + "needle"}
 
     session = Session(5, ["a", "b"], strategy="bfs")
-    info = crawl(session, Judged(source, matching(patterns=["need+le$"]), 2), 2)
+    info = crawl(session, Judged(source, Matching(patterns=["need+le$"]), 2), 2)
     assert (info.found, info.gone) == (1, 1)
     assert len(session.nodes(target=True).items[0].text) == KEPT_CHARACTERS
 

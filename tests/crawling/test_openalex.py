@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from harvest import Session, SourceError, SourcePaused, crawl
-from harvest.crawling.judges import Judged, matching
+from harvest.crawling.judges import Judged, Matching
 from harvest.crawling.sources import openalex, review
 from harvest.crawling.sources.openalex import OpenAlex
 from harvest.crawling.sources.references import Reference
@@ -25,7 +25,7 @@ def much_cited(api):
 
 def harvest(source, seeds):
     session = Session(100, seeds, strategy="bfs")
-    return session, crawl(session, Judged(source, matching(["sleep"]), 1), workers=1)
+    return session, crawl(session, Judged(source, Matching(["sleep"]), 1), workers=1)
 
 
 def failing(cursor, *answers):

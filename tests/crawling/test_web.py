@@ -7,7 +7,7 @@ from itertools import pairwise, repeat
 import pytest
 
 from harvest import Session, SourcePaused, crawl
-from harvest.crawling.judges import Judged, matching
+from harvest.crawling.judges import Judged, Matching
 from harvest.crawling.sources import hosts
 from harvest.crawling.sources.download import is_public
 from harvest.crawling.sources.pages import Page, canonical
@@ -18,7 +18,7 @@ from tests.crawling.sites import HANG_UP, Site, in_turn, page
 def harvest(*seeds, workers=4, **options):
     session = Session(100, seeds, strategy="bfs", directed=True)
     source = Web(seeds, **{"delay": 0} | options)
-    return session, crawl(session, Judged(source, matching(["owl"]), workers), workers)
+    return session, crawl(session, Judged(source, Matching(["owl"]), workers), workers)
 
 
 def fetch(*urls, **options):

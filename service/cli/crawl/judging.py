@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Self
 
-from harvest.crawling.judges import Judge, matching
+from harvest.crawling.judges import Judge, Matching
 from harvest.errors import InvalidInput
 from service.cli.crawl.functions import load_function
 
@@ -44,4 +44,4 @@ class Judging:
     def automatic(self) -> Judge | None:
         if self.function:
             return load_function(self.function)
-        return matching(self.keywords, self.patterns) if self.keywords or self.patterns else None
+        return Matching(self.keywords, self.patterns) if self.keywords or self.patterns else None
