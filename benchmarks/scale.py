@@ -29,7 +29,7 @@ class Web:
     def fetch(self, node):
         page = int(node[:8])
         rng = np.random.default_rng(page)
-        count = min(int(25 * (1 + rng.pareto(2.0))), 5000)
+        count = min(int(28 * (1 + rng.pareto(2.0))), 5000)
         anywhere = (PAGES * rng.random(count) ** 4).astype(int)
         on_site = page - page % SITE + (SITE * rng.random(count) ** 2).astype(int)
         on_topic = anywhere + SITE * ((page // SITE - anywhere // SITE) % TOPICS)

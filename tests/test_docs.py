@@ -1,4 +1,4 @@
-"""The docs' `python` and `bash` blocks run, in order, in an empty folder. Blocks marked `py` or `sh` do not."""
+"""The docs' `python` and `bash` blocks run in order in an empty folder; `py` and `sh` blocks do not."""
 
 import os
 import re

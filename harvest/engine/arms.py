@@ -9,8 +9,8 @@ from harvest.features import Feature
 from harvest.learners import Learner
 
 MAX_BACKLOG = 16384
-LOOKS = (16, 128)
-"""How many more of the best-ranked nodes than are needed get fresh scores: first a few, then many."""
+SPARE = 16
+"""How many more of the best-ranked nodes than are needed get fresh scores."""
 
 
 class Arm:
@@ -60,13 +60,9 @@ class Arm:
         A ranked score goes stale as the graph changes two links away, so the best are scored again.
         """
         self.catch_up()
-        for extra in LOOKS:
-            vertices = self.ranking.take(count + extra, self._evidence.graph.open)
-            features = self._evidence.features(vertices)
-            scores = self._rank(vertices, features)
-            if scores.max() >= self.ranking.ceiling():
-                break
-        return vertices, features, scores
+        vertices = self.ranking.take(count + SPARE, self._evidence.graph.open)
+        features = self._evidence.features(vertices)
+        return vertices, features, self._rank(vertices, features)
 
     def ask(self, features: Floats) -> Floats:
         """The learner's own scores, or its error."""

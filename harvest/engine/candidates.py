@@ -37,7 +37,7 @@ def candidates(evidence: Evidence, lead: Arm, arms: Sequence[Arm], start: int, s
 
 
 def _ordered(state: State, scores: Floats, count: int) -> Ints:
-    queued = np.array([state.graph.index[node] for node in state.queued(count)], np.int32)
+    queued = np.array([state.graph.ids.find(node) for node in state.queued(count)], np.int32)
     others = state.graph.open.copy()
     others[queued] = False
     vertices = np.flatnonzero(others).astype(np.int32)

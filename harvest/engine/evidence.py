@@ -48,7 +48,7 @@ class Evidence:
 
     def freeze(self, node: str) -> None:
         """Keep a node's features as they are now. Its own fetch would give its label away."""
-        self._frozen[node] = self.features(np.array([self.graph.index[node]], np.int32))[0]
+        self._frozen[node] = self.features(np.array([self.graph.ids.find(node)], np.int32))[0]
 
     def retract(self, vertex: int) -> None:
         node = self.graph.ids[vertex]

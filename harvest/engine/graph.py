@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from harvest.arrays import Flags, Ints, grown, kernel
+from harvest.engine.ids import Ids
 from harvest.engine.lists import LENGTH, START, Lists, members, push
 
 # A label. Zero is unknown, so that grown arrays need no filling.
@@ -17,9 +18,7 @@ OUT, IN, BOTH = 1, 2, 3
 class Graph:
     def __init__(self, directed: bool) -> None:
         self.directed = directed
-        self.ids: list[str] = []
-        self.index: dict[str, int] = {}
-        """An id that was merged into another has the other's vertex."""
+        self.ids = Ids()
         self.arcs = Lists()
         self.labels: Ints = np.zeros(16, np.int8)
         self.open: Flags = np.zeros(16, np.bool_)
@@ -27,31 +26,25 @@ class Graph:
         self.open_count = 0
         self.marks: Ints = np.zeros(16, np.int32)
         """Scratch space for kernels, which leave it all zero."""
-        self._id_bytes = 0
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def add(self, nodes: Sequence[str]) -> Ints:
         """The vertices of these ids. New ones start open."""
-        index, ids, known = self.index, self.ids, len(self.ids)
-        vertices = list(map(index.get, nodes))
-        for place, vertex in enumerate(vertices):
-            if vertex is None:
-                vertex = vertices[place] = index.setdefault(nodes[place], len(ids))
-                if vertex == len(ids):
-                    ids.append(nodes[place])
-        if len(ids) > known:
-            if len(ids) > len(self.labels):
-                self.labels, self.open = grown(self.labels, len(ids)), grown(self.open, len(ids))
-                self.marks, self.arcs.spans = grown(self.marks, len(ids)), grown(self.arcs.spans, len(ids))
-            self.open[known : len(ids)] = True
-            self.open_count += len(ids) - known
-            self._id_bytes += sum(map(len, ids[known:]))
-        return np.array(vertices, np.int32)
+        known = len(self.ids)
+        vertices, size = self.ids.add(nodes), len(self.ids)
+        if size > len(self.labels):
+            self.labels, self.open = grown(self.labels, size), grown(self.open, size)
+            self.marks, self.arcs.spans = grown(self.marks, size), grown(self.arcs.spans, size)
+        self.open[known:size] = True
+        self.open_count += size - known
+        return vertices
 
     def vertex(self, node: str) -> int:
-        return self.index[node] if node in self.index else int(self.add([node])[0])
+        """The id's vertex, which is added if need be. An id that was merged into another has the other's."""
+        vertex = self.ids.find(node)
+        return vertex if vertex >= 0 else int(self.add([node])[0])
 
     def set_open(self, vertex: int, is_open: bool) -> None:
         self.open_count += is_open - bool(self.open[vertex])
@@ -71,7 +64,8 @@ class Graph:
         _unlink(self.arcs.spans, self.arcs.items, vertex)
         for direction in (OUT, IN):
             self.link(survivor, arcs[arcs & direction > 0] >> 2, direction)
-        self.index.update(dict.fromkeys(names, survivor))
+        for name in names:
+            self.ids.redirect(name, survivor)
         self.labels[vertex] = UNKNOWN
         self.set_open(vertex, False)
 
@@ -95,8 +89,7 @@ class Graph:
 
     @property
     def nbytes(self) -> int:
-        # An id also takes a string's header, a list slot, a dict entry and an integer.
-        return self._id_bytes + 140 * len(self) + self.arcs.nbytes + 6 * len(self.labels)
+        return self.ids.nbytes + self.arcs.nbytes + 6 * len(self.labels)
 
 
 @kernel

@@ -25,10 +25,6 @@ class Ranking:
         """Remove and return the best open vertices. Closed ones that were ahead of them are dropped."""
         return _take(self._heap, self._places, self.scores, self._salt, count, is_open)
 
-    def ceiling(self) -> float:
-        """No vertex in the queue has a higher score."""
-        return float(self.scores[self._heap[1]])
-
     @property
     def nbytes(self) -> int:
         return 3 * self.scores.nbytes

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from harvest.engine.events import Choice
 from harvest.wire import Attributes
 
 
@@ -31,7 +30,10 @@ class Record(NamedTuple):
 class Query(NamedTuple):
     """One unit of the budget."""
 
-    choice: Choice
+    node: str
+    learner: str
+    score: float | None
+    via: str | None
     target: bool | None
     """As it was reported; None for `gone`."""
     at: float

@@ -297,7 +297,7 @@ class Session:
         graph, queued = self.state.graph, self.state.queued(count)
         choices = [Choice(node=node, learner=self.state.queue[node]) for node in queued]
         for node in queued:
-            graph.set_open(graph.index[node], False)
+            graph.set_open(graph.ids.find(node), False)
         if len(choices) < count:
             choices += self.state.policy.choose(count - len(choices), self._rng())
         return choices

@@ -72,7 +72,7 @@ class State:
                 self._seed(event.seeds, event.random_nodes)
             case events.Relabelled():
                 for label in event.labels:
-                    self._relabel(self.graph.index[label.node], label.target)
+                    self._relabel(self.graph.ids.find(label.node), label.target)
             case events.Excluded():
                 self.excluded.update(event.nodes)
                 self._review(*event.nodes)
@@ -86,11 +86,13 @@ class State:
 
     def record(self, node: str) -> Record | None:
         """What is on record under this id, or under the one that it was merged into."""
-        return self.records.get(self.graph.index.get(node, -1))
+        return self.records.get(self.graph.ids.find(node))
 
     def queued(self, count: int) -> list[str]:
         """The first few of the queue that may be offered now."""
-        return list(islice((node for node in self.queue if self.graph.open[self.graph.index[node]]), count))
+        return list(
+            islice((node for node in self.queue if self.graph.open[self.graph.ids.find(node)]), count)
+        )
 
     def repeat(self, observation: Observation) -> ResultStatus | None:
         """`duplicate` or `conflict` if the report would change nothing, and None if it is news."""
@@ -117,12 +119,14 @@ class State:
     def nbytes(self) -> int:
         entries = len(self.queries) + len(self.records) + len(self.leases.offers)
         listed = len(self.queue) + len(self.sample) + len(self.excluded)
-        return self.graph.nbytes + self.policy.nbytes + self._record_bytes + 600 * entries + 100 * listed
+        return self.graph.nbytes + self.policy.nbytes + self._record_bytes + 400 * entries + 100 * listed
 
     def _settle(self, observation: Observation, now: float) -> ResultStatus:
         choice = self.leases.settle(observation.node)
         if choice:
-            self.queries.append(Query(choice, observation.target, now))
+            self.queries.append(
+                Query(choice.node, choice.learner, choice.score, choice.via, observation.target, now)
+            )
             self.pulls[choice.learner] += 1
         vertex = self.graph.vertex(observation.node)
         if observation.outcome == "ok":

@@ -41,7 +41,7 @@ class Survey(Policy):
         graph = self.state.graph
 
         def describe(choice: Choice) -> Candidate:
-            labels = graph.labels[graph.neighbors(graph.index[choice.node])]
+            labels = graph.labels[graph.neighbors(graph.ids.find(choice.node))]
             return Candidate(
                 node=choice.node,
                 learner=choice.learner,
@@ -109,7 +109,7 @@ class Survey(Policy):
                 drawn += 1
             else:
                 return
-            vertex = graph.index[node]
+            vertex = graph.ids.find(node)
             if graph.open[vertex] and vertex not in offered:
                 offered.add(vertex)
                 yield Choice(node=node, learner=learner, via=via)

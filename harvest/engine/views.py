@@ -143,10 +143,10 @@ def nodes(state: State, wanted: NodeFilter) -> Page[NodeInfo]:
 def history(state: State, paging: Paging) -> Page[Step]:
     def steps() -> Iterator[tuple[int, Step]]:
         for place in range(offset(paging), len(state.queries)):
-            choice, target, at = state.queries[place]
-            outcome = "gone" if target is None else "ok"
-            fields = {"step": place + 1, "outcome": outcome, "target": target, "at": moment(at)}
-            yield place, Step.model_validate(dict(choice) | fields)
+            query = state.queries[place]
+            outcome = "gone" if query.target is None else "ok"
+            fields = {"step": place + 1, "outcome": outcome, "at": moment(query.at)}
+            yield place, Step.model_validate(query._asdict() | fields)
 
     return page(steps(), paging.limit)
 
@@ -158,7 +158,7 @@ def progress(state: State) -> Progress:
     for start in range(0, spent, stride):
         stop = min(start + stride, spent)
         found += len(state.hits.intersection(range(start + 1, stop + 1)))
-        pulls = Counter(query.choice.learner for query in state.queries[start:stop])
+        pulls = Counter(query.learner for query in state.queries[start:stop])
         curve.append(Point(spent=stop, found=found, pulls=pulls))
     recent = min(spent, RECENT_QUERIES)
     return Progress(
@@ -205,4 +205,4 @@ class Snapshot:
 
 def snapshot(state: State) -> Snapshot:
     graph = state.graph
-    return Snapshot(graph.directed, list(state.records.values()), graph.ids.copy(), graph.edges())
+    return Snapshot(graph.directed, list(state.records.values()), list(graph.ids), graph.edges())

@@ -82,7 +82,7 @@ def gather(session: Session, in_links: bool = False) -> Evidence:
         evidence.notes.append("Nodes that are gone, excluded or parked are not part of the population.")
     if walk:
         evidence.visits, evidence.jump_weight = walk.visits.copy(), walk.jump_weight
-        evidence.visited = [state.records[state.graph.index[visit.node]] for visit in walk.visits]
+        evidence.visited = [state.records[state.graph.ids.find(visit.node)] for visit in walk.visits]
         if evidence.directed and not evidence.shows_in_links:
             evidence.walk_bias = HIDDEN_IN_LINKS
         elif evidence.link_sampling_rate < 1:
@@ -92,9 +92,9 @@ def gather(session: Session, in_links: bool = False) -> Evidence:
     if in_links and evidence.directed and not evidence.shows_in_links:
         graph = state.graph
         evidence.seen_in_links = [
-            len(graph.neighbors(graph.index[each.node], IN)) for each in evidence.crawled
+            len(graph.neighbors(graph.ids.find(each.node), IN)) for each in evidence.crawled
         ]
-        linked = [graph.neighbors(graph.index[node], OUT) for node in {each.node for each in draws}]
+        linked = [graph.neighbors(graph.ids.find(node), OUT) for node in {each.node for each in draws}]
         evidence.drawn_in_links = np.unique(np.concatenate([[], *linked]), return_counts=True)[1]
     return evidence
 

@@ -74,7 +74,7 @@ def check_leases_and_features(session, before):
     for candidate in session.frontier().items:
         assert not (state.record(candidate.node) or candidate.node in state.leases.live)
         # The running sums agree with a count from scratch, through every merge and correction.
-        vertex = graph.index[candidate.node]
+        vertex = graph.ids.find(candidate.node)
         around = set(graph.neighbors(vertex).tolist())
         assert candidate.target_neighbors == sum(state.records[each].target for each in around)
         triangles = sum(len(around.intersection(graph.neighbors(each).tolist())) for each in around) / 2
