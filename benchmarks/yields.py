@@ -79,8 +79,8 @@ def plot(curves, file):
             panel.fill_between(range(len(mean)), mean - margin, mean + margin, alpha=0.18)
         panel.set_title(name, loc="left")
         panel.spines[["top", "right"]].set_visible(False)
-    figure.legend(*max((each.get_legend_handles_labels() for each in figure.axes), key=lambda pair: len(pair[0])),
-                  loc="outside upper center", ncols=5, frameon=False)  # fmt: skip
+    fullest = max(figure.axes, key=lambda panel: len(panel.lines))
+    figure.legend(handles=fullest.lines, loc="outside upper center", ncols=5, frameon=False)
     figure.supxlabel("Queries")
     figure.supylabel("Targets found")
     figure.savefig(file, dpi=110)
