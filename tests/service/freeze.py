@@ -50,7 +50,7 @@ def follow_every_rule(http):
 
     take("a", "alias", "deleted")
     attributes = {"year": 2009, "score": 0.25, "open": True, "tags": ["x", "é"], "missing": None}
-    hint = {"node": "узел", "text": "A hint", "attributes": {"year": 2011}}
+    hint = {"node": "узел", "text": "A hint", "attributes": {"year": 2011}, "promising": True}
     report(
         http, path, hit("a", "b", 7, hint, in_neighbors=["c"], degree=9, text="Text\0", attributes=attributes)
     )
