@@ -1,15 +1,16 @@
 """Targets found by the default strategy on real graphs, beside the baselines. It prints Markdown tables."""
 
 import argparse
-from copy import copy
-from functools import cache
 from statistics import geometric_mean
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from benchmarks.poor_hints import real_on_some, useless, useless_on_some
 from benchmarks.tasks import graph, runs, tasks
 from harvest.simulation.comparison import mean_and_margin
+
+STARTS = 10
 
 # Classes that played no part in choosing the default's parameters: graph, class, budget.
 HELD_OUT = [
@@ -26,38 +27,19 @@ HELD_OUT = [
 ]
 
 
-def rehinted(name, target, hint):
-    view, rng = copy(graph(name, target)), np.random.default_rng(0)
-    view.hints = [hint(place, node, rng) for place, node in enumerate(view.ids)]
-    return view
-
-
-def noise(node, rng):
-    return {"node": node, "text": " ".join(f"w{word}" for word in rng.zipf(1.3, 8))}
-
-
-@cache
-def useless(name, target):
-    return rehinted(name, target, lambda place, node, rng: noise(node, rng))
-
-
-@cache
-def useless_on_some(name, target):
-    return rehinted(name, target, lambda place, node, rng: noise(node, rng) if rng.random() < 0.3 else node)
-
-
-@cache
-def real_on_some(name, target):
-    real = graph(name, target).hints
-    return rehinted(name, target, lambda place, node, rng: real[place] if rng.random() < 0.3 else node)
-
-
 def found(results):
     return np.mean([run.found for run in results])
 
 
+def curve(results):
+    """The mean yield curve and its margin. Runs from one start are not independent, so they count as one."""
+    yields = np.array([np.cumsum(run.hits) for run in results])
+    return mean_and_margin(yields.reshape(-1, STARTS, yields.shape[1]).mean(axis=0))
+
+
 def with_margin(results):
-    return "{:.1f} ± {:.1f}".format(*mean_and_margin([run.found for run in results]))
+    mean, margin = curve(results)
+    return f"{mean[-1]:.1f} ± {margin[-1]:.1f}"
 
 
 def table(title, header, rows):
@@ -74,7 +56,7 @@ def plot(curves, file):
     figure = Figure(figsize=(12, 5.6), layout="constrained")
     for panel, (name, strategies) in zip(figure.subplots(2, 4).flat, curves.items(), strict=True):
         for strategy, results in strategies.items():
-            mean, margin = mean_and_margin([np.cumsum(run.hits) for run in results])
+            mean, margin = curve(results)
             panel.plot(mean, label=strategy)
             panel.fill_between(range(len(mean)), mean - margin, mean + margin, alpha=0.18)
         panel.set_title(name, loc="left")
@@ -117,7 +99,7 @@ def main():
             "graph": name,
             "target": target,
             "budget": budget,
-            "starts": graph(name, target).draw_starts(10),
+            "starts": graph(name, target).draw_starts(STARTS),
         }
         paper, default = runs(task, "paper"), runs(task, repeats=repeats)
         return name, target, budget, with_margin(paper), with_margin(default), found(default) / found(paper)
