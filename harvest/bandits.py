@@ -126,7 +126,8 @@ class Exp4P(Exp4):
 
     def _estimate(self, gains: Floats, chances: Floats) -> Floats:
         arms = len(chances)
-        return (gains + math.sqrt(math.log(arms / self.delta) / (arms * self.horizon)) / chances) / 2
+        bonus = math.sqrt((math.log(arms) - math.log(self.delta)) / (arms * self.horizon))
+        return (gains + bonus / chances) / 2
 
 
 def _best(values: Floats, rng: np.random.Generator) -> int:

@@ -61,3 +61,10 @@ def test_it_drives_a_campaign_with_picks_in_flight(name, network):
     run = replay(network, strategy, 120, network.draw_starts(1), in_flight=8)
     assert len(set(run.nodes)) == 120 and not run.failures
     assert set(run.learners) == {"seed", *strategy["learners"]}
+
+
+def test_exp4p_takes_the_least_delta():
+    bandit, rng = BANDITS["exp4p"](delta=5e-324), np.random.default_rng(0)
+    bandit.start(2)
+    bandit.reward(bandit.pull(0, rng), True)
+    assert bandit.pull(1, rng).arm in (0, 1)
