@@ -20,6 +20,7 @@ class Arm:
         self.name, self.learner, self._evidence = name, learner, evidence
         self.shortlist: int = getattr(learner, "shortlist", 0)
         self.ready: bool = getattr(learner, "has_prior", False)
+        self.has_failed = False
         self.error: str | None = None
         """A failure that is not yet in the log."""
         self.lesson: Lesson | None = None
@@ -90,4 +91,5 @@ class Arm:
         return scores
 
     def _fail(self, error: Exception) -> None:
-        self.ready, self.error = False, f"{type(error).__name__}: {error}"[:500]
+        self.ready, self.has_failed = False, True
+        self.error = f"{type(error).__name__}: {error}"[:500]

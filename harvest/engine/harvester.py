@@ -60,6 +60,7 @@ class Harvester(Policy):
         return "ready" if self.graph.open_count else "exhausted"
 
     def choose(self, count: int, rng: np.random.Generator) -> list[Choice]:
+        self.digest()  # There is work left only after an interrupt.
         nominations = {arm: self._nominate(arm, count) for arm in self._ranked}
         choices, rows = [], []
         for turn in range(self._turn, self._turn + min(count, self.graph.open_count)):
@@ -74,6 +75,8 @@ class Harvester(Policy):
                 choice.learner, choice.score, choice.pull = arm.name, score, pull
             else:
                 choice.score = float(features[Feature.TARGETS])
+                if arm.has_failed:  # An arm that is never judged would draw most of the pulls for good.
+                    choice.pull = pull
             choices.append(choice)
             rows.append(features)
         if choices:
@@ -95,6 +98,9 @@ class Harvester(Policy):
 
     def retract(self, vertex: int) -> None:
         self.evidence.retract(vertex)
+
+    def merging(self, vertex: int, survivor: int) -> None:
+        self.evidence.hints.hand_over(vertex, survivor)
 
     def observed(self, vertex: int, observation: Observation, choice: Choice | None) -> None:
         self.evidence.add(vertex, observation, choice)

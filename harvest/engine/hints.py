@@ -66,6 +66,14 @@ class Hints:
                     hints.setdefault(2 * vertex, []).extend(terms(text, attributes))
         self._store(hints)
 
+    def hand_over(self, vertex: int, survivor: int) -> None:
+        """Pass on the hints of an id that leads to a node not yet fetched, whose label they foretold."""
+        if not self._used or self.graph.labels[survivor]:
+            return
+        self._make_room()
+        self._latest[survivor] = self._latest[vertex]
+        self._store({2 * survivor: [self._terms[number] for number in self._lists[2 * vertex]]})
+
     def fit(self, fetched: Ints, rng: np.random.Generator) -> Floats:
         """Learn from these vertices. Returns each one's verdict by a model that did not see it."""
         self._make_room()

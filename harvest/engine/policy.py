@@ -32,6 +32,9 @@ class Policy(ABC):
     def retract(self, vertex: int) -> None:
         """A vertex's label or links are about to change."""
 
+    def merging(self, vertex: int, survivor: int) -> None:
+        """A vertex is about to be merged into another."""
+
     def observed(self, vertex: int, observation: Observation, choice: Choice | None) -> None:
         """An `ok` or `gone` report is now in the graph and the records. `choice` is None for an import."""
 

@@ -283,6 +283,12 @@ class Session:
 
     def _check(self, observations: list[Observation]) -> None:
         for place, observation in enumerate(observations):
+            # Pydantic does not check a model again, nor see an item added to its list.
+            for links in (observation.neighbors, observation.in_neighbors or []):
+                if not all(isinstance(node, str) for node in wire.link_ids(links)):
+                    raise InvalidInput(
+                        f"observations[{place}]: a link was appended unchecked; assign the whole list instead"
+                    )
             if observation.in_neighbors and not self.state.settings.directed:
                 raise InvalidInput(
                     f"observations[{place}].in_neighbors: the session is undirected; list these as neighbors"
@@ -299,7 +305,11 @@ class Session:
         for node in queued:
             graph.set_open(graph.ids.find(node), False)
         if len(choices) < count:
-            choices += self.state.policy.choose(count - len(choices), self._rng())
+            try:
+                choices += self.state.policy.choose(count - len(choices), self._rng())
+            except BaseException:  # Ctrl-C in a slow learner, with nodes set aside but not yet leased.
+                self.state.review_all()
+                raise
         return choices
 
     def _now(self) -> float:

@@ -6,11 +6,11 @@ from itertools import islice
 
 from harvest.engine import events
 from harvest.engine.events import Choice
-from harvest.engine.graph import IN, OTHER, OUT, TARGET, Graph
+from harvest.engine.graph import IN, OTHER, OUT, TARGET, UNKNOWN, Graph
 from harvest.engine.leases import Leases
 from harvest.engine.policy import Policy
 from harvest.engine.records import Query, Record
-from harvest.wire import Link, Observation, ResultStatus
+from harvest.wire import Link, Observation, ResultStatus, link_ids
 
 
 class State:
@@ -23,6 +23,8 @@ class State:
         self.excluded: set[str] = set()
         self.queue: OrderedDict[str, str] = OrderedDict()
         """The ids to hand out before any other, each with the reason: `seed` or `random_node`."""
+        self._lent: dict[str, str] = {}
+        """Those that were handed out. They wait here, so that no pick has to step over them."""
         self.sample: list[str] = []
         """Every uniform draw, repeats included, in the order given."""
         self.records: dict[int, Record] = {}
@@ -48,6 +50,8 @@ class State:
                 for choice in event.choices:
                     self.leases.grant(choice, event.at)
                     self.graph.set_open(self.graph.vertex(choice.node), False)
+                    if choice.node in self.queue:
+                        self._lent[choice.node] = self.queue.pop(choice.node)
                     self.policy.picked(choice)
                 if event.failures:
                     self.failures.update(event.failures.keys())
@@ -60,14 +64,14 @@ class State:
                     self.leases.expire(node)
                 for node in event.waits:
                     del self.leases.waiting[node]
-                self._review(*event.leases, *event.waits)
+                self._review(*reversed(event.leases + event.waits))
             case events.Renewed():
                 for node in event.nodes:
                     self.leases.live[node] = event.at + self.leases.seconds
             case events.Released():
                 for node in event.nodes:
                     self.leases.release(node, event.at, event.retry_after)
-                self._review(*event.nodes)
+                self._review(*reversed(event.nodes))
             case events.Seeded():
                 self._seed(event.seeds, event.random_nodes)
             case events.Relabelled():
@@ -114,6 +118,10 @@ class State:
         self.updated_at = now
         self.policy.advance()
         return status
+
+    def review_all(self) -> None:
+        """Reopen every node that is closed without cause, and have the policy rank them all afresh."""
+        self._review(*self.graph.ids)
 
     @property
     def nbytes(self) -> int:
@@ -163,7 +171,7 @@ class State:
         self._review(*seeds, *random_nodes)
 
     def _review(self, *nodes: str) -> None:
-        """Open or close these nodes, as their standing now requires."""
+        """Open or close these nodes, as their standing requires. A lent one returns to the queue's head."""
         for node in nodes:
             vertex = self.graph.vertex(node)
             if vertex in self.records:
@@ -171,15 +179,20 @@ class State:
             done = vertex in self.records or node in self.excluded or node in self.leases.parked
             if done:
                 self.queue.pop(node, None)
+                self._lent.pop(node, None)
                 self.leases.waiting.pop(node, None)
             is_open = not (done or self.leases.holds(node))
             self.graph.set_open(vertex, is_open)
             if is_open:
                 self.policy.reopened(vertex)
+                if node in self._lent:
+                    self.queue.setdefault(node, self._lent.pop(node))
+                    self.queue.move_to_end(node, last=False)
 
     def _link(self, vertex: int, links: list[Link], direction: int) -> int:
         """Add a report's links, and count the distinct ones."""
-        neighbors = self.graph.add([link if isinstance(link, str) else link["node"] for link in links])
+        # Each repeat of a link would have room reserved for it.
+        neighbors = self.graph.add(list(dict.fromkeys(link_ids(links))))
         self.graph.link(vertex, neighbors, direction)
         return len(set(neighbors.tolist()) - {vertex})
 
@@ -187,9 +200,13 @@ class State:
         """Join two vertices that are one node, and return the survivor. The first label stays."""
         if vertex == other:
             return vertex
+        labels = self.graph.labels
+        if labels[other]:
+            labels[vertex] = UNKNOWN  # It is retracted, and what the two share must not be taken out twice.
         self.policy.retract(other)
-        if self.graph.labels[vertex] and not self.graph.labels[other]:
+        if labels[vertex]:
             vertex, other = other, vertex
+        self.policy.merging(vertex, other)
         names = [self.graph.ids[vertex]]
         if lost := self.records.get(vertex):
             names += lost.aliases

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from harvest.engine.graph import OTHER, TARGET
 from harvest.engine.policy import Policy
 from harvest.engine.state import State
 from harvest.engine.walk import Links, Walk
-from harvest.wire import Candidate, Observation, Status
+from harvest.wire import Candidate, Observation, Status, link_ids
 
 BUDGET_PER_WALKER = 11
 """One query for its start, and ten for its steps."""
@@ -58,8 +58,8 @@ class Survey(Policy):
         if observation.outcome != "ok":
             return
         # The walk gets the report's own links. The graph's would depend on who else has reported by now.
-        listed = chain(observation.neighbors, observation.in_neighbors or ())
-        neighbors = sorted({sys.intern(link if isinstance(link, str) else link["node"]) for link in listed})
+        listed = link_ids(observation.neighbors + (observation.in_neighbors or []))
+        neighbors = sorted(set(map(sys.intern, listed)))
         settings = self.state.settings
         hidden = settings.directed and observation.in_neighbors is None
         links = Links(

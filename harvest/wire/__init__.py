@@ -22,7 +22,7 @@ from harvest.wire.answers import (
     Vertex,
 )
 from harvest.wire.base import MAX_BATCH, MAX_ID_LENGTH, MAX_NEIGHBORS, Model, NodeId, explain, validated
-from harvest.wire.observations import Attributes, Link, Neighbor, Observation
+from harvest.wire.observations import Attributes, Link, Neighbor, Observation, link_ids
 from harvest.wire.requests import (
     Label,
     Labels,
@@ -82,5 +82,6 @@ __all__ = [
     "Update",
     "Vertex",
     "explain",
+    "link_ids",
     "validated",
 ]

@@ -60,8 +60,14 @@ Link = Annotated[
 Links = Annotated[list[Link], Field(max_length=MAX_NEIGHBORS, fail_fast=True)]
 
 
+def link_ids(links: list[Link]) -> list[str]:
+    return [link["node"] if isinstance(link, dict) else link for link in links]
+
+
 class Observation(Model):
     """What one fetch revealed."""
+
+    model_config = ConfigDict(validate_assignment=True)
 
     node: NodeId
     target: Flag | None = None

@@ -101,3 +101,14 @@ def test_a_paused_session_offers_nothing_but_takes_reports():
     assert report(session, node) == "recorded"
     session.update(paused=False)
     assert len(picked(session, 5)) == 1
+
+
+def test_held_seeds_cost_later_picks_nothing_and_keep_their_turn(clock, monkeypatch):
+    session = Session(100, LEAVES, clock=clock)
+    session.release(picked(session, 30), retry_after=60)
+    lookups, find = [], session.state.graph.ids.find
+    monkeypatch.setattr(session.state.graph.ids, "find", lambda node: lookups.append(node) or find(node))
+    assert picked(session) == ["n30"] and set(lookups) == {"n30"}
+    clock.now += 60
+    picks = session.next(31).picks
+    assert [(pick.node, pick.learner) for pick in picks] == [(node, "seed") for node in [*LEAVES[:30], "n31"]]

@@ -121,3 +121,16 @@ def test_promising_links_are_tried_before_any_hit_and_dropped_if_they_mislead():
     assert [pick.node for pick in picks[1:4]] == ["10", "100", "1000"]
     picks = advance(Session(200, ["1"], random_seed=0), fetch, 200)
     assert np.mean([pick.node[-1] == "0" for pick in picks[100:]]) < 0.2
+
+
+def test_hints_are_learned_where_every_link_redirects():
+    graph = unstructured(lambda alike, rng: "reef" if alike else "soil")
+
+    def fetch(link):
+        page = graph.fetch(link.removeprefix("go/"), hints=True)
+        links = [neighbor | {"node": f"go/{neighbor['node']}"} for neighbor in page.neighbors]
+        return {"node": link, "same_as": page.node, "target": page.target, "neighbors": links}
+
+    session = Session(150, graph.draw_starts(1), random_seed=0)
+    advance(session, fetch, 150)
+    assert session.info().found > 50

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harvest import InvalidInput, Session
+from harvest import InvalidInput, Observation, Session
 from tests.engine.campaigns import advance, counts, picked, report, star
 
 
@@ -118,3 +118,35 @@ def test_added_seeds_come_first_on_the_frontier_and_in_the_picks():
         ("b", "hub", 1),
     }
     assert picked(session, 2) == ["s1", "s2"]
+
+
+def test_two_fetched_nodes_that_merge_leave_sound_features_beside_them():
+    session = Session(10, ["middle"], random_seed=0)
+    picked(session)
+    report(session, "end", neighbors=["open"])
+    report(session, "start", same_as="middle", neighbors=["open", "end"])
+    report(session, "middle", same_as="end")
+    (pick,) = session.next().picks
+    assert pick.node == "open" and not any(learner.failures for learner in session.info().learners)
+
+
+def test_repeats_of_a_link_take_no_room():
+    def size(repeats):
+        session = star(range(4096))
+        report(session, "new", neighbors=["hub"] * repeats)
+        return session.state.nbytes
+
+    assert size(1000) == size(1)
+
+
+@pytest.mark.parametrize("link", [7, {"node": 7}])
+def test_an_observation_that_was_changed_after_it_was_built_cannot_half_apply(link):
+    session = star(["a"])
+    observation = Observation(node=picked(session)[0], target=True)
+    observation.neighbors.append(link)
+    with pytest.raises(InvalidInput, match=r"observations\[0\]"):
+        session.observe(observation)
+    assert counts(session, "spent", "leased") == (1, 1)
+    observation.neighbors = [link]
+    session.observe(observation)
+    assert picked(session) == ["7"]
