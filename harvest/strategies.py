@@ -141,7 +141,13 @@ def build_learner(learner: str | Part, own: Mapping[str, Learner]) -> Learner:
 
 
 def _adapted(learner: object) -> Learner:
+    if isinstance(learner, type):
+        raise InvalidInput(f"strategy: a class is no learner; pass an instance, such as {learner.__name__}()")
     if hasattr(learner, "get_params"):
+        if not hasattr(type(learner), "predict"):
+            raise InvalidInput(
+                f"strategy: {type(learner).__name__} makes no predictions; pass a classifier or a regressor"
+            )
         return Estimator(learner)
     if not isinstance(learner, Learner):
         raise InvalidInput("strategy: a learner needs the methods fit and score")

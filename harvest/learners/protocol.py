@@ -50,10 +50,12 @@ class Estimator:
             for name, value in model.get_params().items()
             if name.endswith("random_state") and value is None
         ]
-        self._model = model.set_params(**dict.fromkeys(unseeded, seed)).fit(features[:, CONTEXT:], labels)
+        model.set_params(**dict.fromkeys(unseeded, seed))
+        # All arms share these arrays, and an estimator with `copy=False` works in place.
+        self._model = model.fit(features[:, CONTEXT:].copy(), labels.copy())
 
     def score(self, features: Floats) -> Floats:
-        features = features[:, CONTEXT:]
+        features = features[:, CONTEXT:].copy()
         if hasattr(self._model, "decision_function"):
             return np.asarray(self._model.decision_function(features))
         if hasattr(self._model, "predict_proba"):

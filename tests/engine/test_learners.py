@@ -9,15 +9,15 @@ from sklearn.tree import DecisionTreeClassifier
 
 from harvest import Client, InvalidInput, Learner, Session
 from harvest.features import WIDTH, Feature
-from harvest.learners import Estimator
+from harvest.learners import Estimator, Heuristic
 from harvest.simulation import replay
 from harvest.strategies import LEARNERS
-from tests.engine.campaigns import advance
+from tests.engine.campaigns import advance, picked, star
 from tests.servers import Server
 
 FACTORIES = LEARNERS | {
     "classifier": lambda: Estimator(DecisionTreeClassifier(min_samples_leaf=10)),
-    "pipeline": lambda: Estimator(make_pipeline(StandardScaler(), Ridge())),
+    "pipeline": lambda: Estimator(make_pipeline(StandardScaler(copy=False), Ridge())),
 }
 BASELINES = {"bfs", "random"}
 every_learner = pytest.mark.parametrize("name", FACTORIES)
@@ -108,6 +108,37 @@ def test_mod_picks_for_a_learner_that_fails(network, how, error):
     assert session.frontier().items
 
 
+@pytest.mark.parametrize("bandit", ["d3ts", "ucb1"])
+def test_a_failing_learner_does_not_starve_the_others(bandit):
+    def fetch(node):
+        return {"node": node, "target": rng.random() < 0.1, "neighbors": [f"{node}l", f"{node}r"]}
+
+    rng, strategy = np.random.default_rng(0), {"bandit": bandit, "learners": [Broken("fit"), "logistic"]}
+    picks = advance(Session(1000, ["root"], strategy=strategy, random_seed=0), fetch, 1000)
+    assert np.mean([pick.learner == "logistic" for pick in picks[100:]]) > 0.25
+
+
+class Interrupted(Heuristic):
+    now = False
+
+    def score(self, features):
+        if self.now:
+            raise KeyboardInterrupt
+        return features[:, Feature.ORDER]
+
+
+def test_no_node_is_lost_to_ctrl_c_in_a_learner():
+    learner = Interrupted()
+    session = star(["a", "b"], strategy=learner)
+    session.add_seeds(["seed"])
+    learner.now = True
+    with pytest.raises(KeyboardInterrupt):
+        session.next(3)
+    learner.now = False
+    assert session.info().frontier == 3
+    assert picked(session, 3) == ["seed", "b", "a"]
+
+
 @pytest.mark.parametrize("strategy", ["default", "paper", "random_forest"])
 @pytest.mark.parametrize("label", [True, False])
 def test_picks_go_on_while_all_labels_are_alike(network, strategy, label):
@@ -121,6 +152,8 @@ def test_picks_go_on_while_all_labels_are_alike(network, strategy, label):
     [
         ("best", "'best' is unknown; choose from default, paper, mod"),
         ({"learners": []}, "strategy.learners"),
+        (Ridge, r"pass an instance, such as Ridge\(\)"),
+        (StandardScaler(), "StandardScaler makes no predictions"),
         ({"bandit": "greedy", "learners": ["mod"]}, "strategy.bandit: 'greedy' is unknown"),
         ({"learners": ["mod", {"name": "svr", "ridge": -1}]}, r"strategy.learners\[1\].ridge"),
         ({"learners": [{"name": "mod", "depth": 2}]}, r"strategy.learners\[0\].depth"),
