@@ -109,7 +109,8 @@ def parse_table(lines: Iterable[str], source: str, names: Collection[str] = ()) 
 
     def rows() -> Iterator[Row]:
         for line, cells in chain(head[start:], records):
-            if _marked(cells) and is_comment(cells):
+            # Files that were joined repeat their header.
+            if cells == header or (_marked(cells) and is_comment(cells)):
                 continue
             if len(cells) != width:
                 if any(cells[width:]):
@@ -207,12 +208,18 @@ def _named_header(head: list[Row], names: Collection[str], width: int) -> int | 
         names_only = _uncommented(cells)
         fits = len(names_only) == width if _marked(cells) else len(cells) >= width
         if fits and _spans(names_only, width):
-            matches = len(keys.intersection(map(name_key, names_only)))
+            matches = len(keys.intersection(map(name_key, names_only)) - _recurring(cells, head))
             if matches > most and not any(map(NUMBER.fullmatch, names_only)):
                 best, most = place, matches
             elif not _marked(cells) and all(names_only) and len(cells) == width and (most or place > 2):
                 break  # this is data, so a name further down is only a word in it
     return best
+
+
+def _recurring(row: list[str], head: list[Row]) -> set[str]:
+    """The row's cells that recur in their column: values, such as a class called target."""
+    others = (cells for _, cells in head if len(cells) == len(row) and cells != row)
+    return {name_key(a) for cells in others for a, b in zip(row, cells, strict=True) if a == b}
 
 
 def _first_data_row(head: list[Row], width: int, numeric: list[int]) -> int:

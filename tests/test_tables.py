@@ -66,6 +66,14 @@ def test_words_alone_make_no_header_unless_one_is_a_known_name():
     assert read("Source,Target\nann,bob\n", ["source"]) == (["Source", "Target"], [["ann", "bob"]])
 
 
+def test_a_known_name_that_recurs_is_a_value():
+    assert read("ann,target\nbob,other\ncy,target\n", ["target"])[0] is None
+
+
+def test_joined_files_repeat_their_header():
+    assert read("from,to\na,b\nfrom,to\nb,c\n", ["from"]) == (["from", "to"], [["a", "b"], ["b", "c"]])
+
+
 def test_one_column():
     assert read("Friends per user\nsize\n3\n4\n5\n6\n") == (["size"], [["3"], ["4"], ["5"], ["6"]])
     assert read("") == (None, [])
