@@ -7,7 +7,7 @@ from typing import Any
 from unicodedata import normalize
 
 from harvest.errors import InvalidInput
-from harvest.tables import NUMBER, name_key
+from harvest.tables import MISSING, NUMBER, name_key
 from harvest.wire import Attributes
 
 Columns = dict[str, list[str]]
@@ -16,8 +16,9 @@ Columns = dict[str, list[str]]
 LABEL_NAMES = ("class", "label", "category", "target")
 TEXT_NAMES = ("text", "title", "abstract", "description", "name")
 TAG_NAMES = ("attributes", "tags", "keywords", "features")
-MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "#n/a", "#div/0!", "#value!"}
+BLANKS = {"", "na", "n/a", "nan", "null", "none", "-"}
 LIST_MARK = re.compile(r"\s*[|;]\s*")
+CLASS_MARK = re.compile(r"\s*[|;,]\s*")
 # A column with fewer words than this among its distinct values is one of numbers with a slip in it.
 ONE_STRAY_IN = 25
 GROUPED_DIGITS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
@@ -47,11 +48,11 @@ def label_column(columns: Columns) -> str:
 
 def targets(name: str, cells: list[str], value: str) -> list[bool]:
     """Which cells hold the value, alone or as one of several classes."""
-    classes = {cell: {_class_key(part) for part in (cell, *LIST_MARK.split(cell))} for cell in set(cells)}
+    classes = {cell: {_class_key(part) for part in (cell, *CLASS_MARK.split(cell))} for cell in set(cells)}
     wanted = _class_key(value)
     found = [wanted in classes[cell] for cell in cells]
     if not any(found):
-        common = Counter(part for cell in cells for part in LIST_MARK.split(cell) if part).most_common()
+        common = Counter(part for cell in cells for part in CLASS_MARK.split(cell) if part).most_common()
         raise InvalidInput(
             f"no node has {name}={value}; the column holds {_list([part for part, _ in common])}"
         )
@@ -72,7 +73,7 @@ def descriptions(columns: Columns, count: int) -> tuple[list[Attributes | None],
 
 
 def _typed(name: str, cells: list[str]) -> Sequence[Any]:
-    filled = [cell for cell in cells if cell.casefold() not in MISSING]
+    filled = [cell for cell in cells if cell.casefold() not in BLANKS and not MISSING.fullmatch(cell)]
     if any(map(LIST_MARK.search, filled)):
         return [list(filter(None, LIST_MARK.split(cell))) for cell in cells]
     phrases = {cell for cell in filled if " " in cell}

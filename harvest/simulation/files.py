@@ -10,7 +10,7 @@ from harvest.simulation import columns as meaning
 from harvest.simulation.columns import Columns
 from harvest.simulation.graph import LabelledGraph
 from harvest.simulation.graphml import is_graphml, read_graphml
-from harvest.tables import open_table
+from harvest.tables import Table, name_key, open_table
 from harvest.wire import MAX_ID_LENGTH
 
 File = str | PathLike[str]
@@ -18,6 +18,9 @@ File = str | PathLike[str]
 ID_NAMES = ("id", "node", "node_id", "vertex")
 SOURCE_NAMES = ("source", "src", "from", "from_node_id", "source_id", "from_id", "citing", "node1", "id1")
 TARGET_NAMES = ("target", "dst", "to", "to_node_id", "target_id", "to_id", "cited", "node2", "id2")
+ROW_NUMBER_NAMES = ("", "unnamed0", "index")
+NOT_END_NAMES = (*ROW_NUMBER_NAMES, "id", "edgeid", "weight", "time", "timestamp", "date", "year", "type")
+NAME_THE_ENDS = "head the columns of a link's two ends with source and target"
 
 
 def load_graph(
@@ -91,6 +94,10 @@ def _node_table(path: File, label: str) -> tuple[list[str], Columns]:
     if not rows:
         raise InvalidInput(f"{path} has no nodes")
     names = table.header or [str(place + 1) for place in range(table.width)]
+    if table.column(*ID_NAMES) is None and name_key(names[0]) in ROW_NUMBER_NAMES and table.width > 2:
+        numbers = {cells[1] for cells in rows.values() if cells[1].isdecimal()}
+        if len(numbers) == len(rows):
+            raise InvalidInput(f"{path} may have its ids in column 1 or 2: head the right one with id")
     # A column with no name in a header is a data frame's row number, or a spreadsheet's padding.
     places = {name: place for place, name in enumerate(names) if name and place != key}
     if len(places) < sum(bool(name) for place, name in enumerate(names) if place != key):
@@ -100,10 +107,7 @@ def _node_table(path: File, label: str) -> tuple[list[str], Columns]:
 
 def _edge_list(path: File, listed: Collection[str]) -> Iterator[tuple[str, str]]:
     with open_table(path, SOURCE_NAMES + TARGET_NAMES) as table:
-        source, target = table.column(*SOURCE_NAMES), table.column(*TARGET_NAMES)
-        if source is None or target is None:
-            named = [place for place, name in enumerate(table.header or ()) if name]
-            source, target = named[:2] if len(named) > 1 else (0, 1)
+        source, target = _ends(table)
         numbered = all(node.isdecimal() for node in listed)
         for place, (line, cells) in enumerate(table):
             if table.width < 2 or not (cells[source] and cells[target]):
@@ -116,8 +120,24 @@ def _edge_list(path: File, listed: Collection[str]) -> Iterator[tuple[str, str]]
                 # Above ids that are words, a header of unknown names shows only by naming no node.
                 if len(strays) == 2 and place == 0 and table.header is None:
                     continue
+                # In "ann cites bob", the second cell is the kind of link.
+                middle = table.width == 3 and table.header is None and strays == [cells[1]]
+                if middle and place == 0 and cells[2] in listed:
+                    raise table.error(line, f"{cells[1][:40]!r} is not a node: {NAME_THE_ENDS}")
                 if strays and numbered:  # such as NA, 12.0, or R's 1e+05
                     raise table.error(
                         line, f"{strays[0][:40]!r} is not an id: the nodes have plain whole numbers"
                     )
             yield link
+
+
+def _ends(table: Table) -> tuple[int, int]:
+    """The columns that are named as a link's ends, or else the first two unless the header says otherwise."""
+    source, target = table.column(*SOURCE_NAMES), table.column(*TARGET_NAMES)
+    if source is not None and target is not None:
+        return source, target
+    named = {place: name_key(name) for place, name in enumerate(table.header or ()) if name}
+    first, second, *others = named if len(named) > 1 else (0, 1)
+    if others and (source in others or target in others or {named[first], named[second]} & {*NOT_END_NAMES}):
+        raise InvalidInput(f"{table.source} does not show which columns hold the links: {NAME_THE_ENDS}")
+    return (second, first) if source == second or target == first else (first, second)

@@ -23,7 +23,8 @@ def is_graphml(path: str | PathLike[str]) -> bool:
         return False  # a pipe can be read only once, and is taken for an edge list
     with open_bytes(path) as file:
         start = file.read(4096)
-    return b"<graphml" in start or start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<?xml")
+    declared = start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<?xml")
+    return declared or b"<graphml" in start or ".graphml" in Path(path).suffixes
 
 
 def read_graphml(path: str | PathLike[str]) -> Document:
@@ -47,7 +48,7 @@ def read_graphml(path: str | PathLike[str]) -> Document:
             for event, element in events:
                 match event, _tag(element):
                     case "start", "graph":
-                        directed_by_default = element.get("edgedefault") == "directed"
+                        directed_by_default = element.get("edgedefault", "").lower() == "directed"
                     case "end", "key" if element.get("for", "all") in ("node", "all"):
                         key = need(element, "id")
                         keys[key] = element.get("attr.name", key), element.findtext("{*}default", "")
@@ -69,6 +70,10 @@ def read_graphml(path: str | PathLike[str]) -> Document:
                         raise InvalidInput(f"{path} has hyperedges, which a crawl cannot follow")
     except ParseError as error:
         raise InvalidInput(f"{path} is not well-formed XML: {error}") from None
+    except InvalidInput:
+        raise
+    except (LookupError, ValueError) as error:  # the parser's answer to a declared encoding that it lacks
+        raise InvalidInput(f"{path}: {error}; save it in UTF-8") from None
     if document.directed:
         document.links += [(target, source) for source, target in two_way]
     for key, (name, default) in keys.items():

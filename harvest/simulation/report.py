@@ -33,7 +33,8 @@ def caveats(graph: LabelledGraph, summaries: Sequence[Summary], budget: int, hin
     notes = []
     if graph.unlisted:
         notes.append(
-            f"{graph.unlisted:,} nodes have links but no row of their own, and count as non-targets."
+            f"Nodes with links but no row of their own count as non-targets: {graph.unlisted:,}, "
+            f"such as {graph.ids[-graph.unlisted][:40]!r}. Ids are compared as written."
         )
     if hints and (tag := leaks.telling_tag(graph.targets, leaks.as_columns(graph.attributes, graph.texts))):
         notes.append(f"The hint {tag} marks just the targets, so these runs show how soon it is learned.")

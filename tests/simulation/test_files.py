@@ -4,6 +4,7 @@ import pytest
 
 from harvest import InvalidInput
 from harvest.simulation import load_graph
+from harvest.simulation.report import caveats
 
 EDGES = "source,target\n1,2\n2,3\n3,1\n3,4\n2,1\n4,4\n"
 NODES = "id,class,attributes\n1,cat,7 8\n2,dog,8\n3,cat,\n4,dog,9\n"
@@ -64,6 +65,7 @@ def test_edge_lists_as_people_have_them(load, edges):
     [
         "Pets\n\nClass\tID\tattributes\nCAT\t1\t7 8\nDOG\t2\t8\nCAT\t3\t\nDOG\t4\t9\n",
         ",id,class,attributes\n0,1,pet|cat,7|8\n1,2,pet|dog,8\n2,3,cat,\n3,4,bobcat,9\n",
+        'id,class,attributes\n1,"pet, cat",7 8\n2,dog,8\n3,cat,\n4,dog,9\n',
     ],
 )
 def test_node_tables_as_people_have_them(load, nodes):
@@ -73,6 +75,16 @@ def test_node_tables_as_people_have_them(load, nodes):
 def test_graphml_with_or_without_a_node_table(load):
     assert seen(load(GRAPHML, None)) == EXPECTED
     assert load(GRAPHML, "id,age\n1,3\n2,5\n", "age=5").targets.tolist() == [False, True, False, False]
+
+
+def test_graphml_in_utf_16(tmp_path):
+    (tmp_path / "pets.graphml").write_text(GRAPHML.replace("UTF-8", "UTF-16"), "utf-16")
+    assert seen(load_graph(tmp_path / "pets.graphml", target="cat")) == EXPECTED
+
+
+def test_a_note_names_an_id_that_has_no_row(load):
+    graph = load("ann,bob\nAnn,bob\n", "id,class\nann,cat\nbob,dog\n")
+    assert "1, such as 'Ann'" in caveats(graph, [], 1, hints=False)[0]
 
 
 @pytest.mark.parametrize("target", ["cat", "2=cat"])
@@ -93,6 +105,8 @@ def test_ids_that_are_words_stay_as_written(load, header):
 
 def test_direction(load):
     assert load(directed=True).fetch("4").neighbors == []
+    assert load("fan,source\n2,1\n", directed=True).fetch("1").neighbors == ["2"]
+    assert load(GRAPHML.replace("undirected", "Directed"), None).directed
     mixed = GRAPHML.replace('target="4"', 'target="4" directed="true"')
     assert seen(load(mixed, None)) == EXPECTED | {"4": (False, {"attributes": ["9"]}, set())}
 
@@ -127,6 +141,12 @@ def test_ways_to_write_a_number(load, written):
             {"nodes": "id,class,n\n" + "".join(f"{n},cat,{n or 'many'}\n" for n in range(30))},
             "'many' is not one",
         ),
+        ({"edges": "id,u,v\n1,1,2\n2,1,3\n"}, "which columns hold the links"),
+        ({"edges": "score,fan,target\n1,1,2\n2,1,3\n"}, "which columns hold the links"),
+        ({"edges": "ann likes bob\n", "nodes": "id,class\nann,cat\nbob,dog\n"}, "'likes' is not a node"),
+        ({"nodes": ",pet,class\n0,1,cat\n1,2,dog\n2,3,cat\n"}, "ids in column 1 or 2"),
+        ({"edges": GRAPHML.replace("UTF-8", "Shift_JIS")}, "save it in UTF-8"),
+        ({"edges": GRAPHML.replace("UTF-8", "ANSI")}, "save it in UTF-8"),
         ({"edges": "11,12\n12,13\n"}, "the same ids"),
         ({"edges": GRAPHML[:-30]}, "not well-formed XML"),
         ({"edges": GRAPHML.replace('id="2"', 'id="1"'), "nodes": None}, "the node '1' twice"),
