@@ -115,14 +115,28 @@ def test_crawled_text_stays_text_and_fits_a_phone(page, client, scheme):
     expect(panel(page, "Best of the frontier")).to_contain_text("javascript:alert(1)")
     assert page.locator("main img, main b, main a").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    node, evidence, _ = panel(page, "Best of the frontier").locator("tbody tr").first.locator("td").all()
+    assert evidence.bounding_box()["y"] > node.bounding_box()["y"]
+    expect(panel(page, "Learners").get_by_role("img")).to_be_hidden()  # only a seed has been fetched
     red = int(re.findall(r"\d+", page.evaluate("getComputedStyle(document.body).backgroundColor"))[0])
     assert (red < 128) == (scheme == "dark")
+
+
+def test_hints_are_shown_without_their_wide_ranges(page, client):
+    session = client.create(5, ["a", "z"])
+    link = {"node": "b", "attributes": {"year": 2011}}
+    session.next(2)
+    session.observe({"node": "z", "target": False, "text": "other"})
+    session.observe({"node": "a", "target": True, "attributes": {"year": 2011}, "neighbors": [link]})
+    page.goto(f"{client.url}/#/campaigns/{session.id}")
+    expect(page.get_by_text("Hints:")).to_have_text(re.compile(r"^Hints: year~\d+$"))
 
 
 def test_a_deleted_campaign_says_so(page, session):
     expect(page.get_by_role("heading", level=1)).to_have_text("Reefs")
     session.delete()
     expect(page.get_by_role("heading", level=1)).to_have_text("There is no such campaign")
+    assert "Reefs" not in page.title()
 
 
 def test_a_server_with_a_token_from_first_visit_to_export_and_outage(page, tmp_path, network, work):
@@ -183,6 +197,7 @@ def test_pasted_counts_give_an_estimate_or_an_error(page, service):
     press(page, "Try an example")
     expect(panel(page, "True sizes")).to_contain_text("Recoverable.")
     assert float(figure(page, "Mean size").inner_text()) == pytest.approx(4, abs=0.2)
+    expect(panel(page, "True sizes")).to_contain_text("from line 2 on, as sizes with their counts")
     page.get_by_label("Sampling rate").fill("0.05")
     press(page, "Estimate")
     expect(panel(page, "True sizes")).to_contain_text("Not recoverable.")
@@ -201,15 +216,41 @@ def test_counts_as_people_paste_them(page, service):
 
     for text in (
         "1 5120\n2 880",
-        "My sample\n\nsize,count\n1,5120\n\n2,880\n,\n",
+        "Sample, 2024\n2024-01-31\n\nsize,count\n1,5120\n\n2,880\n,\n",
         "# sizes\r\n1\t5,120\r\n2\t880\r\n",
         "1 5,120\n2 880",
+        "size count\n2 880\n1 5,120",
         'size,count\n1,"5,120"\n2,880',
         "Count;Degree\n5.120;1\n880;2",
-        '{"1": 5120, "2": 880}',
+        "# count size\n5.12e+03 1.00e+00\n8.80e+02 2.00e+00",
+        ",size,count,share\n0,1,5120,0.85\n1,2,880,0.15",
+        "\t1\t5120\t\n\t2\t880\t",
+        '\ufeff{"1": 5120, "2": 880}',
     ):
-        assert parse(text) == {"counts": {"1": 5120, "2": 880}}, text
-    for text in ("3\n1\n3", "friends\n3.0\n1.0\n3.0", "3, 1, 3", "[3, 1, 3]", "id,size\n7,3\n8,1\n9,3"):
-        assert parse(text) == {"sizes": [3, 1, 3]}, text
-    for text in ("1 5\n1 6", "1 5\n2", "1 5\n2 -3", "1\n2.5", "size count\n1 many\n2 5", "size\n-4\n2"):
-        assert parse(text).startswith("Line 2"), text
+        assert parse(text)["sample"] == {"counts": {"1": 5120, "2": 880}}, text
+    for text in (
+        "3\n1\n3",
+        "friends\n3.0\n1.0\n3.0",
+        "3, 1, 3",
+        "[3, 1, 3]",
+        "paper_id,size\n7,3\n8,1\n9,3",
+        "friends,user\n3,7\n1,8\n3,9",
+    ):
+        assert parse(text)["sample"] == {"sizes": [3, 1, 3]}, text
+    for text in (
+        "1 5\n1 4",
+        "1 5\n2",
+        "1\n2 5",
+        "1 5\n2 -3",
+        "1\n2.5",
+        "size\n1.000\n3",
+        "size count\n1 many\n2 5",
+        "size count\nmany 1\n2 5",
+        "size\n-4\n2",
+        "size\nNaN\n2",
+        "1\n#DIV/0!\n2",
+        "size,count\n1,\n2,",
+    ):
+        assert str(parse(text)).startswith("Line 2"), text
+    for text in ("5120 1\n880 2\n215 3", ",friends\n0,3\n1,1", "author,size\n7,3\n8,1", "1 2 3\n4 5 6"):
+        assert "which column is which" in parse(text), text

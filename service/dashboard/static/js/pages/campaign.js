@@ -65,6 +65,7 @@ export function campaignPage(id, signal) {
 
   function draw(state) {
     if (!state.info) {
+      document.title = "No such campaign · graph-harvest";
       if (panels?.length !== 0) show(body, missing());
       panels = [];
     } else if (JSON.stringify(state.info) !== JSON.stringify(campaign.info)) {

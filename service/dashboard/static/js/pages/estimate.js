@@ -69,12 +69,9 @@ export function estimatePage() {
     async submit() {
       show(answer, empty("Estimating…"));
       try {
-        const sample = {
-          ...parseCounts(counts.value),
-          p: p.valueAsNumber,
-          total_sets: total.valueAsNumber || null,
-        };
-        show(answer, result(await post("estimates/set-sizes", sample)));
+        const { sample, reading } = parseCounts(counts.value);
+        const body = { ...sample, p: p.valueAsNumber, total_sets: total.valueAsNumber || null };
+        show(answer, result(await post("estimates/set-sizes", body)), reading && h("small", reading));
       } catch (failure) {
         show(answer, explanation);
         throw failure;

@@ -3,6 +3,8 @@ import { counted, rounded, whole } from "../format.js";
 import { card, empty, nodeId, refresh, table } from "../widgets.js";
 
 const SHOWN = 6;
+// A number is also learned in wide ranges, such as year~1448++, which tell a reader nothing.
+const WIDE_RANGE = /~-?[\d.]+(e[-+]\d+)?\++$/;
 
 const node = (candidate) => [
   nodeId(candidate.node),
@@ -11,13 +13,14 @@ const node = (candidate) => [
 
 function evidence({ target_neighbors: targets, other_neighbors: others, hints }) {
   const fetched = targets + others;
+  const terms = hints.filter((term) => !WIDE_RANGE.test(term));
   const links = [
     h("strong", whole(targets)),
     ` of ${counted(fetched, "fetched neighbour")} ${targets === 1 ? "is a target" : "are targets"}`,
   ];
   return [
     h("div", fetched ? links : "No neighbour is fetched yet"),
-    hints.length > 0 && h("small.crawled", `Hints: ${hints.join(", ")}`),
+    terms.length > 0 && h("small.crawled", `Hints: ${terms.join(", ")}`),
   ];
 }
 
@@ -33,7 +36,7 @@ const COLUMNS = [
 ];
 
 export function frontierPanel(campaign) {
-  const body = h("div", empty("Loading…"));
+  const body = h("div.frontier", empty("Loading…"));
   const view = campaign.follow({
     every: 2000,
     load: () => campaign.read("frontier", { limit: SHOWN }),

@@ -27,7 +27,7 @@ export function learnersPanel() {
     const [favourite] = learners.filter(pulls).sort((a, b) => pulls(b) - pulls(a));
     show(latest, favourite && ["Pulled most lately: ", swatch(favourite.colour), favourite.name]);
     show(figures, table(COLUMNS, learners), learners.filter((learner) => learner.error).map(failure));
-    chart.element.hidden = !info.spent;
+    chart.element.hidden = !learners.some((learner) => learner.pulls);
     const names = learners.map((learner) => learner.name);
     chart.plot({ curve: progress.curve, learners: names }, "Each learner's share of the queries over time");
   }
