@@ -37,7 +37,8 @@ class Thompson(Bandit):
     """Draws from each arm's Beta posterior, and pulls the highest."""
 
     def pull(self, turn: int, rng: np.random.Generator) -> Pull:
-        return Pull(arm=int(rng.beta(self.hits + 1, self.misses + 1).argmax()))
+        # After a long streak the draws round to 0 or 1, and a tie must not always go to the first arm.
+        return Pull(arm=_best(rng.beta(self.hits + 1, self.misses + 1), rng))
 
 
 class D3ts(Thompson):
@@ -131,4 +132,5 @@ class Exp4P(Exp4):
 
 
 def _best(values: Floats, rng: np.random.Generator) -> int:
-    return int(rng.choice(np.flatnonzero(values == values.max())))
+    best = np.flatnonzero(values == values.max())
+    return int(best[0] if len(best) == 1 else rng.choice(best))

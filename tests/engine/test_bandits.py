@@ -37,6 +37,10 @@ def test_round_robin_takes_turns():
     assert play(started("round_robin", 3), (0, 1, 0), 7).tolist() == [0, 1, 2, 0, 1, 2, 0]
 
 
+def test_d3ts_keeps_trying_every_arm_through_a_drought():
+    assert np.bincount(play(started("d3ts", 4), [0] * 4, 2000)[-1000:], minlength=4).min() > 150
+
+
 def test_d3ts_follows_the_published_update():
     bandit = D3ts(cap=5)
     bandit.start(2)
