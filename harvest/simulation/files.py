@@ -107,7 +107,7 @@ def _node_table(path: File, label: str) -> tuple[list[str], Columns]:
 
 def _edge_list(path: File, listed: Collection[str]) -> Iterator[tuple[str, str]]:
     with open_table(path, SOURCE_NAMES + TARGET_NAMES) as table:
-        source, target = _ends(table)
+        source, target = _ends(table, listed)
         numbered = all(node.isdecimal() for node in listed)
         for place, (line, cells) in enumerate(table):
             if table.width < 2 or not (cells[source] and cells[target]):
@@ -131,7 +131,7 @@ def _edge_list(path: File, listed: Collection[str]) -> Iterator[tuple[str, str]]
             yield link
 
 
-def _ends(table: Table) -> tuple[int, int]:
+def _ends(table: Table, listed: Collection[str]) -> tuple[int, int]:
     """The columns that are named as a link's ends, or else the first two unless the header says otherwise."""
     source, target = table.column(*SOURCE_NAMES), table.column(*TARGET_NAMES)
     if source is not None and target is not None:
@@ -140,4 +140,6 @@ def _ends(table: Table) -> tuple[int, int]:
     first, second, *others = named if len(named) > 1 else (0, 1)
     if others and (source in others or target in others or {named[first], named[second]} & {*NOT_END_NAMES}):
         raise InvalidInput(f"{table.source} does not show which columns hold the links: {NAME_THE_ENDS}")
+    if named and all(cell in listed for cell in table.header or ()):  # "open source"
+        raise InvalidInput(f"{table.source}: {table.header} may be a header or a link: {NAME_THE_ENDS}")
     return (second, first) if source == second or target == first else (first, second)

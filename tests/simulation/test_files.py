@@ -144,6 +144,7 @@ def test_ways_to_write_a_number(load, written):
         ({"edges": "id,u,v\n1,1,2\n2,1,3\n"}, "which columns hold the links"),
         ({"edges": "score,fan,target\n1,1,2\n2,1,3\n"}, "which columns hold the links"),
         ({"edges": "ann likes bob\n", "nodes": "id,class\nann,cat\nbob,dog\n"}, "'likes' is not a node"),
+        ({"edges": "open source\nopen door\n", "nodes": "id,class\nopen,cat\nsource,dog\n"}, "or a link"),
         ({"nodes": ",pet,class\n0,1,cat\n1,2,dog\n2,3,cat\n"}, "ids in column 1 or 2"),
         ({"edges": GRAPHML.replace("UTF-8", "Shift_JIS")}, "save it in UTF-8"),
         ({"edges": GRAPHML.replace("UTF-8", "ANSI")}, "save it in UTF-8"),
