@@ -22,6 +22,7 @@ def candidates(evidence: Evidence, lead: Arm, arms: Sequence[Arm], start: int, s
     names, scores = list(verdicts), np.array(list(verdicts.values()))
     keenest = np.argmax([np.searchsorted(np.sort(row), row) for row in scores], axis=0)
     counts = np.expm1(features[:, [Feature.TARGETS, Feature.OTHERS]]).round()
+    hints = evidence.hints.evidence(vertices)
     return [
         Candidate(
             node=graph.ids[vertex],
@@ -30,7 +31,7 @@ def candidates(evidence: Evidence, lead: Arm, arms: Sequence[Arm], start: int, s
             via=graph.via(vertex),
             target_neighbors=int(counts[place, 0]),
             other_neighbors=int(counts[place, 1]),
-            hints=evidence.hints.evidence(vertex),
+            hints=hints[place],
         )
         for place, vertex in enumerate(vertices.tolist())
     ]

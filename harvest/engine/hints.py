@@ -10,7 +10,7 @@ from harvest.arrays import Flags, Floats, Ints, grown, kernel
 from harvest.engine.graph import TARGET, Graph
 from harvest.engine.lists import LENGTH, Lists, members, push
 from harvest.engine.records import Record
-from harvest.engine.terms import MAX_TERMS, terms
+from harvest.engine.terms import MAX_TERMS, readable, terms
 from harvest.wire import Link
 
 VOCABULARY = 2**18
@@ -22,6 +22,8 @@ BACKGROUND, BACKGROUND_WEIGHT = 500, 0.3
 """So many frontier nodes stand in as weak negatives. Fetched nodes alone are too alike to learn from."""
 RIDGE, EPOCHS = 1.0, 4
 TRUST = 0.1
+LIFT = 1.5
+"""A term is shown as evidence only if it is this much commoner among targets. Stop words get weight too."""
 
 
 class Hints:
@@ -37,6 +39,8 @@ class Hints:
         self._used = False
         self._weights: Floats = np.zeros(0, np.float32)
         self._center = 0.0
+        self._taught: list[Ints] = []
+        """The rows of the latest fit: the targets', and the others'."""
 
     def __bool__(self) -> bool:
         return self._used
@@ -88,6 +92,7 @@ class Hints:
         weights, verdicts = _ridge(
             self._lists.spans, self._lists.items, rows, labels, costs, order, len(self._terms)
         )
+        self._taught = [rows[order][labels[order] == label] for label in (1, 0)]
 
         hinted = np.flatnonzero(lengths[rows[: -len(fetched)]])
         own = hinted[hinted < len(fetched)]
@@ -104,12 +109,23 @@ class Hints:
         _judge(self._lists.spans, self._lists.items, self._weights, self._center, vertices, columns)
         columns[:, 1] = self._promising[vertices]
 
-    def evidence(self, vertex: int, count: int = 5) -> list[str]:
-        """The terms that speak most for a vertex."""
-        numbers = self._lists[2 * vertex] if 2 * vertex < len(self._lists.spans) else np.zeros(0, int)
-        numbers = numbers[numbers < len(self._weights)]
-        best = numbers[np.argsort(-self._weights[numbers])[:count]]
-        return [self._terms[number] for number in best if self._weights[number] > 0]
+    def evidence(self, vertices: Ints, count: int = 5) -> list[list[str]]:
+        """The terms that speak most for each vertex."""
+        if not len(self._weights):
+            return [[] for _ in vertices]
+        self._make_room()
+        of_targets, of_others = (
+            _shares(self._lists.spans, self._lists.items, rows, len(self._terms)) for rows in self._taught
+        )
+        weights = np.zeros(len(self._terms), np.float32)
+        weights[: len(self._weights)] = self._weights
+        weights[of_targets <= LIFT * of_others] = 0
+
+        def best(numbers: Ints) -> list[str]:
+            ranked = (number for number in numbers[np.argsort(-weights[numbers])] if weights[number] > 0)
+            return list(dict.fromkeys(readable(self._terms[number]) for number in ranked))[:count]
+
+        return [best(self._lists[2 * vertex]) for vertex in vertices.tolist()]
 
     @property
     def nbytes(self) -> int:
@@ -209,3 +225,13 @@ def _judge(spans: Ints, items: Ints, weights: Floats, center: float, vertices: I
                 total += weights[number]
         if len(numbers):
             columns[i, 0], columns[i, 2] = 1, total / math.sqrt(len(numbers)) - center
+
+
+@kernel
+def _shares(spans: Ints, items: Ints, rows: Ints, width: int) -> Floats:
+    """The share of these rows that hold each term."""
+    shares = np.zeros(width, np.float32)
+    for row in rows:
+        for number in members(spans, items, row):
+            shares[number] += 1 / len(rows)
+    return shares

@@ -31,6 +31,11 @@ def terms(text: str | None, attributes: Attributes | None) -> list[str]:
     return found
 
 
+def readable(term: str) -> str:
+    """Without the marks that tell a number's precisions apart."""
+    return term.rstrip("+") if "~" in term else term
+
+
 def _sizes(number: float) -> list[str]:
     """The number at several precisions, so that near numbers share terms whatever their scale."""
     if not number:

@@ -122,16 +122,6 @@ def test_crawled_text_stays_text_and_fits_a_phone(page, client, scheme):
     assert (red < 128) == (scheme == "dark")
 
 
-def test_hints_are_shown_without_their_wide_ranges(page, client):
-    session = client.create(5, ["a", "z"])
-    link = {"node": "b", "attributes": {"year": 2011}}
-    session.next(2)
-    session.observe({"node": "z", "target": False, "text": "other"})
-    session.observe({"node": "a", "target": True, "attributes": {"year": 2011}, "neighbors": [link]})
-    page.goto(f"{client.url}/#/campaigns/{session.id}")
-    expect(page.get_by_text("Hints:")).to_have_text(re.compile(r"^Hints: year~\d+$"))
-
-
 def test_a_deleted_campaign_says_so(page, session):
     expect(page.get_by_role("heading", level=1)).to_have_text("Reefs")
     session.delete()

@@ -64,6 +64,13 @@ def test_hints_of_every_kind_are_learned(describe):
     assert found(graph, "default", hints=True) > 3 * found(graph, "default")
 
 
+def test_the_evidence_leaves_out_words_that_every_node_has():
+    graph = unstructured(lambda alike, rng: f"a study of {'reef' if alike else 'soil'} {rng.integers(10**9)}")
+    session = Session(150, graph.draw_starts(1), random_seed=0)
+    advance(session, lambda node: graph.fetch(node, hints=True), 100)
+    assert session.frontier(limit=1).items[0].hints == ["reef"]
+
+
 def test_a_full_vocabulary_stays_bounded_and_keeps_working(monkeypatch):
     monkeypatch.setattr(hints, "VOCABULARY", 64)
     graph = unstructured(lambda alike, rng: f"{'reef' if alike else 'soil'} {rng.integers(10**9)}")

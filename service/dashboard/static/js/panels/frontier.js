@@ -3,8 +3,6 @@ import { counted, rounded, whole } from "../format.js";
 import { card, empty, nodeId, refresh, table } from "../widgets.js";
 
 const SHOWN = 6;
-// A number is also learned in wide ranges, such as year~1448++, which tell a reader nothing.
-const WIDE_RANGE = /~-?[\d.]+(e[-+]\d+)?\++$/;
 
 const node = (candidate) => [
   nodeId(candidate.node),
@@ -13,14 +11,13 @@ const node = (candidate) => [
 
 function evidence({ target_neighbors: targets, other_neighbors: others, hints }) {
   const fetched = targets + others;
-  const terms = hints.filter((term) => !WIDE_RANGE.test(term));
   const links = [
     h("strong", whole(targets)),
     ` of ${counted(fetched, "fetched neighbour")} ${targets === 1 ? "is a target" : "are targets"}`,
   ];
   return [
     h("div", fetched ? links : "No neighbour is fetched yet"),
-    terms.length > 0 && h("small.crawled", `Hints: ${terms.join(", ")}`),
+    hints.length > 0 && h("small.crawled", `Hints: ${hints.join(", ")}`),
   ];
 }
 
