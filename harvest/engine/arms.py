@@ -7,6 +7,7 @@ from harvest.engine.evidence import Evidence, Lesson
 from harvest.engine.ranking import Ranking
 from harvest.features import Feature
 from harvest.learners import Learner
+from harvest.learners.linear import Linear
 
 MAX_BACKLOG = 16384
 SPARE = 16
@@ -19,6 +20,7 @@ class Arm:
     def __init__(self, name: str, learner: Learner, evidence: Evidence, salt: int) -> None:
         self.name, self.learner, self._evidence = name, learner, evidence
         self.shortlist: int = getattr(learner, "shortlist", 0)
+        self.patience: float = learner.patience if isinstance(learner, Linear) else 0
         self.ready: bool = getattr(learner, "has_prior", False)
         self.has_failed = False
         self.error: str | None = None

@@ -1,14 +1,16 @@
 """The harvesting policy: a bandit chooses a learner, and the learner a node."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from harvest import strategies
 from harvest.arrays import Floats, Ints
-from harvest.engine.arms import Arm
+from harvest.engine.arms import SPARE, Arm
 from harvest.engine.candidates import candidates
+from harvest.engine.crowding import LATEST, crowding
 from harvest.engine.events import Choice, Pull
 from harvest.engine.evidence import Evidence
 from harvest.engine.policy import Policy
@@ -35,7 +37,7 @@ class Harvester(Policy):
     def __init__(self, state: State, own_learners: Mapping[str, Learner]) -> None:
         strategy, self._seed = state.settings.strategy, state.settings.random_seed or 0
         assert isinstance(strategy, Strategy)
-        self.graph, self._warmup = state.graph, strategy.warmup
+        self.graph, self._leases, self._warmup = state.graph, state.leases, strategy.warmup
         self.evidence = Evidence(state, paper=strategy.features == "paper")
         self.bandit = strategies.build_bandit(strategy)
         salt = int(np.random.default_rng(self._seed).integers(2**31))
@@ -61,7 +63,9 @@ class Harvester(Policy):
 
     def choose(self, count: int, rng: np.random.Generator) -> list[Choice]:
         self.digest()  # There is work left only after an interrupt.
-        nominations = {arm: self._nominate(arm, count) for arm in self._ranked}
+        leased = list(islice(reversed(self._leases.live), LATEST))[::-1]
+        in_flight = self.graph.add(leased).tolist() if leased else []
+        nominations = {arm: self._nominate(arm, count, in_flight) for arm in self._ranked}
         choices, rows = [], []
         for turn in range(self._turn, self._turn + min(count, self.graph.open_count)):
             pull = self.bandit.pull(turn, rng) if turn >= self._warmup else None
@@ -70,6 +74,7 @@ class Harvester(Policy):
             if pull and self.bandit.hears_all:
                 pull = _with_advice(pull, [next(nominations[each]).vertex for each in self.arms])
             self.graph.set_open(vertex, False)
+            in_flight.append(vertex)
             choice = Choice(node=self.graph.ids[vertex], learner="mod", via=self.graph.via(vertex))
             if arm.ready:
                 choice.learner, choice.score, choice.pull = arm.name, score, pull
@@ -139,7 +144,7 @@ class Harvester(Policy):
     def nbytes(self) -> int:
         return self.evidence.nbytes + sum(arm.nbytes for arm in self._ranked)
 
-    def _nominate(self, arm: Arm, count: int) -> Iterator[Nominee]:
+    def _nominate(self, arm: Arm, count: int, in_flight: list[int]) -> Iterator[Nominee]:
         """The arm's favourite open node, again and again. One scoring serves a whole batch."""
         while True:
             if arm.shortlist:
@@ -148,9 +153,14 @@ class Harvester(Policy):
                 scores = arm.score(features)
             else:
                 vertices, features, scores = arm.best(count)
-            for place in np.argsort(-scores, kind="stable")[:count].tolist():
-                while self.graph.open[vertices[place]]:
-                    yield Nominee(int(vertices[place]), float(scores[place]), features[place])
+            order = np.argsort(-scores, kind="stable")[: count + SPARE]
+            while len(order := order[self.graph.open[vertices[order]]]):
+                place = order[0]
+                if arm.patience and in_flight:
+                    best = order[: 1 + SPARE]
+                    penalties = arm.patience * crowding(self.graph, in_flight, vertices[best])
+                    place = best[np.argmax(scores[best] - penalties)]
+                yield Nominee(int(vertices[place]), float(scores[place]), features[place])
 
     def _refit(self) -> None:
         examples, graph = self.evidence.examples, self.graph

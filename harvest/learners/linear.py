@@ -29,7 +29,8 @@ class Linear(ABC):
     """Minimises its loss plus `ridge` times the squared distance of the standardised weights from the prior.
 
     `prior` scales that prior. `foresight` favours well-linked nodes while much of the budget is left: they
-    reveal more of the graph, which pays off in later picks.
+    reveal more of the graph, which pays off in later picks. It also puts off a node whose siblings are being
+    fetched, since their labels will soon tell more about it.
     """
 
     unit: ClassVar[float] = 0.2
@@ -39,6 +40,8 @@ class Linear(ABC):
         self.ridge, self.has_prior = ridge, prior > 0
         self._prior = np.float32(prior * self.unit) * PRIOR
         self._prior[Feature.OUTLOOK] = foresight * self.unit
+        self.patience = 1.5 * foresight * self.unit
+        """The score that a node loses for each unit of crowding."""
         self.weights, self.bias = self._prior.copy(), 0.0
         self._fitted = 0
 

@@ -71,6 +71,16 @@ def test_the_evidence_leaves_out_words_that_every_node_has():
     assert session.frontier(limit=1).items[0].hints == ["reef"]
 
 
+@pytest.mark.parametrize(("foresight", "parents"), [(0, {"a"}), (0.5, {"a", "b"})])
+@pytest.mark.parametrize("counts", [[4], [1, 1, 1, 1]], ids=["at once", "one by one"])
+def test_picks_in_flight_spread_over_parents_that_are_nearly_as_good(foresight, parents, counts):
+    session = Session(20, ["a", "b"], strategy={"learners": [{"name": "logistic", "foresight": foresight}]})
+    for pick, degree in zip(session.next(2).picks, (6, 7), strict=True):
+        links = [f"{pick.node}{number}" for number in range(degree)]
+        session.observe({"node": pick.node, "target": True, "neighbors": links})
+    assert {pick.via for count in counts for pick in session.next(count).picks} == parents
+
+
 def test_a_full_vocabulary_stays_bounded_and_keeps_working(monkeypatch):
     monkeypatch.setattr(hints, "VOCABULARY", 64)
     graph = unstructured(lambda alike, rng: f"{'reef' if alike else 'soil'} {rng.integers(10**9)}")
