@@ -6,6 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import optuna
 import psutil
 
@@ -13,7 +14,7 @@ from harvest import Client
 from harvest.simulation.generated import citation_network
 from tests.servers import Server
 
-ROUNDS = 5
+ROUNDS = 9
 
 
 def crawl(server, graph, budget, batch, start):
@@ -32,10 +33,10 @@ def crawl(server, graph, budget, batch, start):
     return spent / seconds, 1000 * (sum(process.cpu_times()[:2]) - cpu) / spent
 
 
-def ask_and_tell(file, trials):
-    """Trials a second with Optuna's cheapest sampler and one parameter, which leaves little but storage."""
+def ask_and_tell(file, sampler, trials=200):
+    """Trials a second, with one parameter. The random sampler leaves little but storage."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    study = optuna.create_study(storage=f"sqlite:///{file}", sampler=optuna.samplers.RandomSampler(0))
+    study = optuna.create_study(storage=f"sqlite:///{file}", sampler=sampler)
     started = time.perf_counter()
     for _ in range(trials):
         trial = study.ask()
@@ -52,6 +53,19 @@ def syncs(file, count=200):
     return count / (time.perf_counter() - started)
 
 
+def one_round(server, graph, start, folder):
+    default = ask_and_tell(folder / f"tpe-{start}.db", optuna.samplers.TPESampler(seed=0))
+    trips, cpu = crawl(server, graph, 1500, 1, start)
+    cheapest = ask_and_tell(folder / f"random-{start}.db", optuna.samplers.RandomSampler(0))
+    return {
+        "round trips a second": trips,
+        "  the server's CPU milliseconds for each": cpu,
+        "  over Optuna with its default sampler": trips / default,
+        "  over Optuna with its random sampler": trips / cheapest,
+        "observations a second in batches of 32": crawl(server, graph, 4800, 32, start)[0],
+    }
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", help="on the disk to measure; by default the temporary folder")
@@ -63,15 +77,11 @@ def main():
     ):
         crawl(server, graph, 300, 4, starts[0])
         print(f"The disk syncs {syncs(Path(name, 'synced')):.0f} times a second.")
-        print("round  optuna/s  round trips/s  ratio  server ms  observations/s in 32s  server ms")
-        for number, start in enumerate(starts, 1):
-            trials = ask_and_tell(Path(name, f"optuna{number}.db"), 200)
-            trips, trip_cpu = crawl(server, graph, 1500, 1, start)
-            observations, cpu = crawl(server, graph, 4800, 32, start)
-            print(
-                f"{number:5} {trials:9.0f} {trips:14.0f} {trips / trials:6.1f} {trip_cpu:10.2f} "
-                f"{observations:22.0f} {cpu:10.2f}"
-            )
+        rounds = [one_round(server, graph, start, Path(name)) for start in starts]
+    print(f"{'':44}median  range")
+    for measure in rounds[0]:
+        least, median, most = np.quantile([each[measure] for each in rounds], (0, 0.5, 1))
+        print(f"{measure:42}{median:8.1f}  {least:.1f} to {most:.1f}")
 
 
 if __name__ == "__main__":
