@@ -33,6 +33,8 @@ def export(
     chosen = format or (_format_of(output) if output else "csv")
     if chosen == "archive" and not output and sys.stdout.isatty():
         raise InvalidInput("an archive is not text: name a file with --output")
+    if output and not output.parent.is_dir():
+        raise InvalidInput(f"--output: there is no folder {output.parent}")
     with connect(server, database, BRIEFLY) as client:
         find(client, session).export(output or sys.stdout.buffer, chosen, targets or None)
 

@@ -54,6 +54,8 @@ def test_export_and_import(database, tmp_path):
     assert (tmp_path / "review.RIS").read_text().startswith("TY  - ")
     with pytest.raises(HarvestError, match="--format"):
         harvest("export", "review", "-o", tmp_path / "review.xlsx")
+    with pytest.raises(HarvestError, match=r"there is no folder .*missing$"):
+        harvest("export", "review", "-o", tmp_path / "missing" / "review.csv")
     harvest("export", "review", "-o", tmp_path / "review.harvest")
     assert json.loads(harvest("sessions", "import", tmp_path / "review.harvest", "--json"))["found"] == 1
     with pytest.raises(HarvestError, match="several sessions are named"):
