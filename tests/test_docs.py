@@ -40,7 +40,7 @@ def test_the_examples_run(name, url, tmp_path, monkeypatch):
         if language == "python":
             exec(code, namespace)
         else:
-            environment = clean_environment(PATH=path, HARVEST_SERVER=url)
+            environment = clean_environment(PATH=path, HOME=str(tmp_path), XDG_DATA_HOME=str(tmp_path))
             subprocess.run(["bash", "-euo", "pipefail", "-c", code], env=environment, check=True)
 
 
