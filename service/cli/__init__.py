@@ -1,6 +1,8 @@
 """The `harvest` command. Each command imports what it needs when it runs, which keeps `--help` quick."""
 
 import sys
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
@@ -15,6 +17,13 @@ app = typer.Typer(
 )
 for command in (demo, serve, crawl, sessions, export, simulate, estimate):
     app.add_typer(command.app)
+
+
+@app.callback(invoke_without_command=True)
+def _options(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+    if version:
+        print(f"graph-harvest {metadata.version('graph-harvest')}")
+        raise typer.Exit
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """`harvest sessions` and `harvest export`."""
 
 import json
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -38,6 +39,11 @@ def test_sessions_are_listed_shown_and_changed_without_a_server(database):
     assert review.split()[0] in harvest("sessions", "update", "review", "--budget", 7, "--pause")
     info = json.loads(harvest("sessions", "show", review.split()[0], "--json"))
     assert (info["budget"], info["status"]) == (7, "paused")
+
+
+def test_the_version_is_the_changelogs_latest():
+    changelog = (Path(__file__).parents[2] / "CHANGELOG.md").read_text()
+    assert harvest("--version").split() == ["graph-harvest", changelog.split("## ")[1].split()[0]]
 
 
 def test_deleting_asks_first(database):
