@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetPydanticSchema, ValidationError
 from pydantic_core import core_schema
 
 from harvest.errors import InvalidInput
@@ -34,9 +34,16 @@ def one_of(message: str, *choices: core_schema.CoreSchema) -> GetPydanticSchema:
     return GetPydanticSchema(lambda _type, _handler: schema)
 
 
+def native(value: Any) -> Any:
+    """numpy's scalars as Python's own, which strict fields need. It does not import numpy, which is slow."""
+    return value.item() if type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0 else value
+
+
 INTEGER_AS_TEXT = core_schema.no_info_after_validator_function(
     str,
-    core_schema.int_schema(strict=True, gt=-(10**100), lt=10**100),
+    core_schema.no_info_before_validator_function(
+        native, core_schema.int_schema(strict=True, gt=-(10**100), lt=10**100)
+    ),
     serialization=core_schema.simple_ser_schema("str"),
 )
 
@@ -49,8 +56,8 @@ NodeId = Annotated[
     ),
 ]
 NodeIds = Annotated[list[NodeId], Field(max_length=MAX_NEIGHBORS, fail_fast=True)]
-Flag = Annotated[bool, Field(strict=True)]
-Count = Annotated[int, Field(strict=True, ge=0, le=10**12)]
+Flag = Annotated[bool, Field(strict=True), BeforeValidator(native)]
+Count = Annotated[int, Field(strict=True, ge=0, le=10**12), BeforeValidator(native)]
 BatchSize = Annotated[int, Field(strict=True, ge=1, le=MAX_BATCH)]
 Seconds = Annotated[float, Field(strict=True, ge=0, le=MAX_SECONDS)]
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, NotRequired, Self
 
-from pydantic import ConfigDict, Discriminator, Field, Tag, model_validator, with_config
+from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator, with_config
 from pydantic_core import core_schema
 from typing_extensions import TypedDict
 
@@ -18,6 +18,7 @@ from harvest.wire.base import (
     Model,
     NodeId,
     Seconds,
+    native,
     one_of,
 )
 
@@ -38,6 +39,7 @@ AttributeValue = Annotated[
         core_schema.float_schema(strict=True, allow_inf_nan=False),
         core_schema.none_schema(),
     ),
+    BeforeValidator(native),
 ]
 Attributes = dict[Annotated[str, Field(strict=True, max_length=MAX_ID_LENGTH)], AttributeValue]
 

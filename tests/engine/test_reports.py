@@ -1,9 +1,19 @@
 """What reports, corrections and steering do to a session."""
 
+import numpy as np
 import pytest
 
 from harvest import InvalidInput, Observation, Session
 from tests.engine.campaigns import advance, counts, picked, report, star
+
+
+def test_numpys_values_mean_what_pythons_do():
+    def stored(number, flag, real, links):
+        attributes = {"number": number, "flag": flag, "real": real}
+        seen = Observation(node=number, target=flag, degree=number, attributes=attributes, neighbors=links)
+        return seen.model_dump_json()
+
+    assert stored(np.int64(7), np.True_, np.float32(0.5), np.arange(3)) == stored(7, True, 0.5, [0, 1, 2])
 
 
 def test_ids_are_opaque():
