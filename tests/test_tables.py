@@ -110,7 +110,10 @@ def test_files_may_have_a_bom_and_be_gzip(tmp_path, pack):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [("id,name\n1,Zoë\n".encode("utf-16"), "not UTF-8"), (gzip.compress(b"1,2\n" * 99)[:-9], "damaged gzip")],
+    [
+        ("id,name\n1,Zoë\n".encode("utf-16"), "not UTF-8"),
+        (gzip.compress(b"1,2\n" * 99, mtime=0)[:-9], "damaged gzip"),
+    ],
 )
 def test_unreadable_files_say_why(tmp_path, content, cause):
     (tmp_path / "t").write_bytes(content)
