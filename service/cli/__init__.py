@@ -1,7 +1,6 @@
 """The `harvest` command. Each command imports what it needs when it runs, which keeps `--help` quick."""
 
 import sys
-from importlib import metadata
 from typing import Annotated
 
 import typer
@@ -22,6 +21,8 @@ for command in (demo, serve, crawl, sessions, export, simulate, estimate):
 @app.callback(invoke_without_command=True)
 def _options(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
     if version:
+        from importlib import metadata
+
         print(f"graph-harvest {metadata.version('graph-harvest')}")
         raise typer.Exit
 
