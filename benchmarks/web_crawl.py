@@ -22,7 +22,7 @@ from scrapy.http import HtmlResponse
 
 from harvest import Session, crawl
 from harvest.crawling.judges import Judged, Matching
-from harvest.crawling.sources.pages import Page
+from harvest.sources.web.pages import Page
 from service.cli.crawl.plans import Starts, Topical
 
 MENTIONS = (1, 5)

@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from harvest.crawling.client import AsyncClient, Client
+    from harvest.client.clients import AsyncClient, Client
     from harvest.crawling.loop import crawl
-    from harvest.engine.session import Session
     from harvest.errors import HarvestError, InvalidInput, NotFound, ServiceError, SourceError, SourcePaused
     from harvest.learners import Learner
+    from harvest.session import Session
     from harvest.wire import Batch, Neighbor, Observation, Pick, Result, SessionInfo
 
 __all__ = [
@@ -33,9 +33,9 @@ __all__ = [
 
 # Names load on first use, so that a program that is only a client never pays for numba.
 _HOMES = {
-    "crawling.client": ("AsyncClient", "Client"),
+    "client.clients": ("AsyncClient", "Client"),
     "crawling.loop": ("crawl",),
-    "engine.session": ("Session",),
+    "session": ("Session",),
     "errors": ("HarvestError", "InvalidInput", "NotFound", "ServiceError", "SourceError", "SourcePaused"),
     "learners": ("Learner",),
     "wire": ("Batch", "Neighbor", "Observation", "Pick", "Result", "SessionInfo"),

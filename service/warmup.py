@@ -2,7 +2,7 @@
 
 import threading
 
-from harvest.engine.session import Session
+from harvest.session import Session
 
 QUERIES = 60
 

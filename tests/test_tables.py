@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harvest import InvalidInput
-from harvest.tables import open_table, parse_table
+from harvest.formats.tables import open_table, parse_table
 
 EDGES = [["1", "2"], ["2", "3"], ["3", "10"]]
 

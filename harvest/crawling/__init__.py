@@ -1,1 +1,1 @@
-"""Fetching for a session: the clients of the service, the worker loop, and ready-made sources."""
+"""The worker loop, the judges that label what it fetches, and the Scrapy spider."""

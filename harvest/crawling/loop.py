@@ -11,7 +11,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from time import monotonic
 from typing import TYPE_CHECKING, Any, overload
 
-from harvest.crawling.client import AsyncRemoteSession, RemoteSession
+from harvest.client.clients import AsyncRemoteSession, RemoteSession
 from harvest.crawling.fetching import Fetch, Postponed, Skipped, announce, is_async, log, observation_of
 from harvest.crawling.threads import Threads
 from harvest.errors import HarvestError, InvalidInput, SourceError, SourcePaused
@@ -19,7 +19,7 @@ from harvest.wire import MAX_BATCH, Batch, Observation, SessionInfo
 from harvest.wire.base import MAX_SECONDS
 
 if TYPE_CHECKING:
-    from harvest.engine.session import Session
+    from harvest.session import Session
 
 FINAL = ("budget_spent", "exhausted", "needs_random_nodes")
 POLL_SECONDS = 1.0

@@ -17,14 +17,14 @@ from scrapy.spidermiddlewares.httperror import HttpError
 from scrapy.utils.request import request_from_dict
 from twisted.python.failure import Failure
 
-from harvest.crawling.client import AsyncClient, AsyncRemoteSession
+from harvest.client.clients import AsyncClient, AsyncRemoteSession
+from harvest.client.headers import retry_after
 from harvest.crawling.fetching import Skipped
-from harvest.crawling.headers import retry_after
 from harvest.crawling.judges import Document
 from harvest.crawling.loop import Crawler
-from harvest.crawling.sources.pages import Page, canonical, hint
-from harvest.engine.session import Session
 from harvest.errors import SourcePaused
+from harvest.session import Session
+from harvest.sources.web.pages import Page, canonical, hint
 from harvest.wire import MAX_BATCH, Link, Observation
 
 __all__ = ["BudgetedSpider"]

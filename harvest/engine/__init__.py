@@ -1,1 +1,1 @@
-"""The session engine. It does no I/O, and reads no clock but the one that it is given."""
+"""The facts of a session: its events, and the state that they build. No I/O, and no clock."""

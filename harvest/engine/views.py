@@ -12,7 +12,7 @@ from harvest.engine.leases import MAX_FAILURES
 from harvest.engine.records import Record
 from harvest.engine.state import State
 from harvest.errors import InvalidInput
-from harvest.strategies import arm_names
+from harvest.selection.strategies import arm_names
 from harvest.wire import (
     LearnerInfo,
     NodeFilter,

@@ -8,11 +8,11 @@ import numpy as np
 from estimation.arrays import Ints
 from harvest.engine.graph import IN, OUT
 from harvest.engine.records import Record
-from harvest.engine.session import Session
 from harvest.engine.state import State
-from harvest.engine.survey import Survey
-from harvest.engine.walk import Visit
 from harvest.estimates.calls import HIDDEN_IN_LINKS
+from harvest.selection.survey import Survey
+from harvest.selection.walk import Visit
+from harvest.session import Session
 
 MISMATCH_SHARE = 0.05
 """A live graph changes under the walk, so a few links that show from one end only are to be expected."""

@@ -9,11 +9,11 @@ from estimation import Walk
 from estimation.designs import Jackknife, Uniform
 from estimation.intervals import Interval, bin_of, size_bins
 from harvest.engine.records import Record
-from harvest.engine.session import Session
 from harvest.errors import InvalidInput
 from harvest.estimates import calls, wire
 from harvest.estimates.evidence import Evidence, gather
 from harvest.estimates.labels import Design, Labels, Value, label_distribution
+from harvest.session import Session
 from harvest.wire import validated
 
 FEW_SAMPLES = 100

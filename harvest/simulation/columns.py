@@ -7,7 +7,7 @@ from typing import Any
 from unicodedata import normalize
 
 from harvest.errors import InvalidInput
-from harvest.tables import MISSING, NUMBER, name_key
+from harvest.formats.tables import MISSING, NUMBER, name_key
 from harvest.wire import Attributes
 
 Columns = dict[str, list[str]]

@@ -4,7 +4,7 @@ import itertools
 import json
 
 from harvest.errors import InvalidInput
-from harvest.strategies import BANDITS, PRESETS, arm_names, resolve
+from harvest.selection.strategies import BANDITS, PRESETS, arm_names, resolve
 from harvest.wire import Strategy
 
 MAX_COMBINED = 8

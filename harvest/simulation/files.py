@@ -6,11 +6,11 @@ from os import PathLike
 from pathlib import Path
 
 from harvest.errors import InvalidInput
+from harvest.formats.tables import Table, name_key, open_table
 from harvest.simulation import columns as meaning
 from harvest.simulation.columns import Columns
 from harvest.simulation.graph import LabelledGraph
 from harvest.simulation.graphml import is_graphml, read_graphml
-from harvest.tables import Table, name_key, open_table
 from harvest.wire import MAX_ID_LENGTH
 
 File = str | PathLike[str]

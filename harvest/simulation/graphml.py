@@ -6,8 +6,8 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
 from harvest.errors import InvalidInput
+from harvest.formats.tables import open_bytes
 from harvest.simulation.columns import Columns
-from harvest.tables import open_bytes
 
 
 @dataclass

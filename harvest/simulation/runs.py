@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from harvest.engine.session import Session
 from harvest.errors import InvalidInput
+from harvest.session import Session
 from harvest.simulation.graph import LabelledGraph
 from harvest.wire import Pick
 

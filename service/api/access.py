@@ -17,10 +17,10 @@ from fastapi import Depends, HTTPException, Path, Request, Response
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from harvest.engine.session import Session
+from harvest.session import Session
 from service.errors import NoSuchSession
 from service.live.cache import LiveSessions
-from service.live.copy import Key, Write
+from service.live.session import Key, Write
 
 Result = TypeVar("Result")
 
@@ -56,7 +56,7 @@ class Handle:
 
     async def read(self, view: Callable[[Session], Result]) -> Result:
         """The session's other calls wait meanwhile, so copy what a long computation needs and do it after."""
-        return await self.sessions.run(self.id, lambda copy: copy.read(view))
+        return await self.sessions.run(self.id, lambda live: live.read(view))
 
     async def show(self, view: Callable[[Session], BaseModel]) -> Response:
         return answer(await self.read(lambda session: to_json(view(session))))

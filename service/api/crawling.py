@@ -3,12 +3,12 @@
 from fastapi import APIRouter, Response
 
 from harvest import wire
-from harvest.engine.session import Session
 from harvest.errors import InvalidInput
+from harvest.session import Session
 from service.api.access import Live
 from service.api.bodies import JsonRoute
 from service.errors import SessionFull
-from service.live.copy import check_room
+from service.live.session import check_room
 
 router = APIRouter(prefix="/v1/sessions/{id}", tags=["Crawling"], route_class=JsonRoute)
 

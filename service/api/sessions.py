@@ -10,15 +10,16 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from harvest import exports, wire
+from harvest import wire
 from harvest.engine import views
 from harvest.errors import InvalidInput
-from harvest.strategies import catalogue
+from harvest.formats import exports
+from harvest.selection.strategies import catalogue
 from harvest.wire.requests import Name
 from service.api.access import Live, answer, idempotency_key, live_sessions
 from service.api.bodies import JsonRoute, chunks
 from service.limits import MAX_ARCHIVE, MAX_TRANSFERS
-from service.live.copy import Copy, Key
+from service.live.session import Key, LiveSession
 from service.storage import archives
 
 router = APIRouter(prefix="/v1", tags=["Sessions"], route_class=JsonRoute)
@@ -52,7 +53,7 @@ async def _transfer(request: Request) -> AsyncIterator[None]:
 async def create_session(settings: wire.Settings, request: Request) -> Response:
     """Start a campaign."""
     key = idempotency_key(request, await request.body())
-    info = await live_sessions(request).run(_new_id(key), lambda copy: copy.create(settings, key))
+    info = await live_sessions(request).run(_new_id(key), lambda live: live.create(settings, key))
     return answer(info, 201)
 
 
@@ -81,7 +82,7 @@ async def import_session(request: Request) -> Response:
                 archive.write(chunk)
                 digest.update(chunk)
             key, limit = idempotency_key(request, digest.digest()), sessions.limits.session_bytes
-            info = await sessions.run(_new_id(key), lambda copy: copy.restore(archive, limit, key))
+            info = await sessions.run(_new_id(key), lambda live: live.restore(archive, limit, key))
     except OSError as error:
         detail = f"the server's temporary folder cannot hold the archive ({error.strerror}): make room there"
         raise HTTPException(503, detail) from error
@@ -103,7 +104,7 @@ async def update_session(update: wire.Update, live: Live) -> Response:
 @router.delete("/sessions/{id}", status_code=204)
 async def delete_session(live: Live) -> None:
     """Delete the session with all its data."""
-    await live.sessions.run(live.id, Copy.delete)
+    await live.sessions.run(live.id, LiveSession.delete)
 
 
 @router.get(

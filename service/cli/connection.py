@@ -10,7 +10,7 @@ import typer
 from harvest.errors import HarvestError, InvalidInput, NotFound
 
 if TYPE_CHECKING:
-    from harvest.crawling.client import Client, RemoteSession
+    from harvest.client.clients import Client, RemoteSession
 
 ServerOption = Annotated[
     str | None,
@@ -37,7 +37,7 @@ BRIEFLY = 5.0
 @contextmanager
 def connect(server: str | None, database: str | None, retry_seconds: float = 120) -> Iterator["Client"]:
     """A client of `server`, or else of a server that runs on `database` meanwhile."""
-    from harvest.crawling.client import Client
+    from harvest.client.clients import Client
 
     if server and database and database != os.environ.get("HARVEST_DATABASE"):
         if server != os.environ.get("HARVEST_SERVER"):

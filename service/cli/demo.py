@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from harvest.crawling.client import Client, RemoteSession
+    from harvest.client.clients import Client, RemoteSession
     from harvest.simulation import LabelledGraph
     from harvest.wire import Observation, SessionInfo
 
@@ -35,7 +35,7 @@ def demo(
     """Run a campaign on a generated network, beside breadth-first search, and open the dashboard."""
     import webbrowser
 
-    from harvest.crawling.client import Client
+    from harvest.client.clients import Client
     from harvest.simulation.generated import TARGET_FIELD, citation_network
     from service.server import running
 

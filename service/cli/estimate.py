@@ -50,7 +50,7 @@ def estimate(
         raise HarvestError("--plot needs matplotlib: pip install 'graph-harvest[plot]'")
 
     from harvest.estimates import calls, wire
-    from harvest.estimates.files import read_sizes
+    from harvest.formats.sizes import read_sizes
     from harvest.wire import validated
 
     observed = read_sizes("/dev/stdin" if str(file) == "-" else file, kind, degree)

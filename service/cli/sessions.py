@@ -40,7 +40,7 @@ def list_sessions(
     as_json: JsonOption = False, server: ServerOption = None, database: DatabaseOption = None
 ) -> None:
     """List the sessions, newest first."""
-    from harvest.crawling.client import every
+    from harvest.client.clients import every
 
     with connect(server, database, BRIEFLY) as client:
         infos = list(every(client.sessions))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from service import metrics
 from service.errors import Busy, Unavailable
 from service.limits import MAX_QUEUE, Limits
-from service.live.copy import Copy, Write
+from service.live.session import LiveSession, Write
 from service.storage.databases import CONNECTIONS
 from service.storage.store import Store
 
@@ -26,13 +26,13 @@ logger = logging.getLogger("harvest")
 
 
 class Call(NamedTuple):
-    work: Write | Callable[[Copy], Any]
+    work: Write | Callable[[LiveSession], Any]
     done: asyncio.Future[Any]
 
 
 @dataclass
 class Slot:
-    copy: Copy
+    live: LiveSession
     calls: deque[Call] = field(default_factory=deque)
     worker: asyncio.Task[None] | None = None
     nbytes: int = 0
@@ -47,7 +47,7 @@ class LiveSessions:
         self._threads = ThreadPoolExecutor(CONNECTIONS, "session")
         self._nbytes = self._garbage = 0
 
-    async def run(self, session_id: str, work: Callable[[Copy], Result]) -> Result:
+    async def run(self, session_id: str, work: Callable[[LiveSession], Result]) -> Result:
         """Give a function its turn with a session."""
         result: Result = await self._queue(session_id, work)
         return result
@@ -71,9 +71,9 @@ class LiveSessions:
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
 
-    def _queue(self, session_id: str, work: Write | Callable[[Copy], Any]) -> asyncio.Future[Any]:
+    def _queue(self, session_id: str, work: Write | Callable[[LiveSession], Any]) -> asyncio.Future[Any]:
         if session_id not in self._slots:
-            self._slots[session_id] = Slot(Copy(self.store, session_id))
+            self._slots[session_id] = Slot(LiveSession(self.store, session_id))
         slot = self._slots[session_id]
         if len(slot.calls) >= MAX_QUEUE:
             raise Busy(
@@ -91,7 +91,7 @@ class LiveSessions:
             for done, outcome in zip(waiting, outcomes, strict=True):
                 if not done.cancelled():
                     (done.set_exception if isinstance(outcome, Exception) else done.set_result)(outcome)
-            self._resize(slot, slot.copy.nbytes)
+            self._resize(slot, slot.live.nbytes)
         slot.worker, slot.used_at = None, time.monotonic()
         self._slots.move_to_end(session_id)
         if not slot.nbytes:
@@ -133,11 +133,11 @@ def _take_turn(slot: Slot) -> tuple[list[asyncio.Future[Any]], list[Any]]:
     waiting = [done]
     try:
         if not isinstance(work, Write):
-            return waiting, [work(slot.copy)]
+            return waiting, [work(slot.live)]
         writes = [work]
         while slot.calls and len(writes) < MAX_GROUP and isinstance(write := slot.calls[0].work, Write):
             writes.append(write)
             waiting.append(slot.calls.popleft().done)
-        return waiting, slot.copy.write(writes)
+        return waiting, slot.live.write(writes)
     except Exception as error:
         return waiting, [error] * len(waiting)

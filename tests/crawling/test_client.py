@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from harvest import AsyncClient, Client, InvalidInput, NotFound, Observation, ServiceError, Session
-from harvest.crawling.client import AsyncRemoteSession, RemoteSession, every
+from harvest.client.clients import AsyncRemoteSession, RemoteSession, every
 from tests.crawling.sites import HANG_UP, Site, in_turn
 from tests.servers import free_port
 

@@ -4,9 +4,10 @@ import pytest
 
 from harvest import Session, SourceError, SourcePaused, crawl
 from harvest.crawling.judges import Judged, Matching
-from harvest.crawling.sources import openalex, review
-from harvest.crawling.sources.openalex import OpenAlex
-from harvest.crawling.sources.references import Reference
+from harvest.formats.references import Reference
+from harvest.sources.openalex import api as openalex
+from harvest.sources.openalex import review
+from harvest.sources.openalex.api import OpenAlex
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import pytest
 
 from harvest import InvalidInput
-from harvest.crawling.sources.references import lookup_key, read_references
-from harvest.crawling.sources.seeds import read_ids
+from harvest.formats.references import lookup_key, read_references
+from harvest.formats.seeds import read_ids
 
 RIS = """TY  - JOUR
 TI  - First

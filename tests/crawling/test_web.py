@@ -8,10 +8,10 @@ import pytest
 
 from harvest import Session, SourcePaused, crawl
 from harvest.crawling.judges import Judged, Matching
-from harvest.crawling.sources import hosts
-from harvest.crawling.sources.download import is_public
-from harvest.crawling.sources.pages import Page, canonical
-from harvest.crawling.sources.web import Web
+from harvest.sources.web import hosts
+from harvest.sources.web.download import is_public
+from harvest.sources.web.pages import Page, canonical
+from harvest.sources.web.site import Web
 from tests.crawling.sites import HANG_UP, Site, in_turn, page
 
 

@@ -3,10 +3,10 @@ from collections import deque
 import numpy as np
 import pytest
 
-from harvest.bandits import D3ts
 from harvest.engine.events import Pull
+from harvest.selection.bandits import D3ts
+from harvest.selection.strategies import BANDITS
 from harvest.simulation import replay
-from harvest.strategies import BANDITS
 
 
 def play(bandit, chances, turns, delay=0):

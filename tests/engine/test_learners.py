@@ -10,8 +10,8 @@ from sklearn.tree import DecisionTreeClassifier
 from harvest import Client, InvalidInput, Learner, Session
 from harvest.features import WIDTH, Feature
 from harvest.learners import Estimator, Heuristic
+from harvest.selection.strategies import LEARNERS
 from harvest.simulation import replay
-from harvest.strategies import LEARNERS
 from tests.engine.campaigns import advance, picked, star
 from tests.servers import Server
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from harvest import Session
-from harvest.engine import harvester, hints
+from harvest.selection import harvester, hints
 from harvest.simulation import LabelledGraph, replay
 from tests.engine.campaigns import advance, picked, report
 

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from harvest import InvalidInput
-from harvest.estimates.files import read_sizes
+from harvest.formats.sizes import read_sizes
 from tests.estimation.samples import power_law, thinned, visible
 from tests.servers import HARVEST
 

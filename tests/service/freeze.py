@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.chaos import observation
 from harvest.engine.events import FORMAT
-from harvest.strategies import catalogue
+from harvest.selection.strategies import catalogue
 from service.server import running
 from tests.servers import plain_client
 from tests.service.calls import create, hit, key, lease, ok, report

@@ -9,7 +9,7 @@ import pytest
 
 from harvest import Session
 from harvest.engine.views import snapshot
-from harvest.exports import FORMATS, export
+from harvest.formats.exports import FORMATS, export
 
 PAPER = {"title": "Kernels", "doi": "https://doi.org/10.1/x", "year": 2009, "authors": ["Ng, A", "Li, B"]}
 

@@ -17,7 +17,6 @@ import httpx
 import pytest
 import yaml
 
-from service.live import copy
 from service.server import running
 from service.storage import store
 from tests.servers import Server, free_port, plain_client, require, wait_until

@@ -4,7 +4,7 @@ import io
 import textwrap
 import time
 
-from harvest.crawling.client import RemoteSession, every
+from harvest.client.clients import RemoteSession, every
 from harvest.crawling.fetching import Postponed
 from harvest.crawling.judges import Document
 from harvest.crawling.threads import Threads

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from harvest.crawling.client import RemoteSession, every
+from harvest.client.clients import RemoteSession, every
 from harvest.crawling.judges import Source
-from harvest.crawling.sources import review
-from harvest.crawling.sources.openalex import OpenAlex, Unreadable
-from harvest.crawling.sources.pages import canonical
-from harvest.crawling.sources.references import Reference, lookup_key, read_references
-from harvest.crawling.sources.seeds import read_ids
-from harvest.crawling.sources.web import Web, domain_name
 from harvest.errors import InvalidInput, SourceError
+from harvest.formats.references import Reference, lookup_key, read_references
+from harvest.formats.seeds import read_ids
+from harvest.sources.openalex import review
+from harvest.sources.openalex.api import OpenAlex, Unreadable
+from harvest.sources.web.pages import canonical
+from harvest.sources.web.site import Web, domain_name
 from harvest.wire import MAX_BATCH, Observation
 from service.cli.crawl.functions import load_function
 from service.cli.crawl.judging import Judging

@@ -8,7 +8,7 @@ import signal
 from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 
-from harvest.crawling.client import Client, RemoteSession
+from harvest.client.clients import Client, RemoteSession
 from harvest.crawling.judges import Judged, Source
 from harvest.crawling.loop import crawl
 from harvest.errors import HarvestError, InvalidInput, NotFound, ServiceError, SourceError

@@ -11,7 +11,7 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, track
 
-from harvest.crawling.client import RemoteSession
+from harvest.client.clients import RemoteSession
 from harvest.crawling.fetching import log
 from harvest.errors import HarvestError
 from harvest.wire import SessionInfo

@@ -12,10 +12,10 @@ from urllib.parse import quote
 
 import httpx
 
-from harvest.crawling.headers import USER_AGENT, bearer, retry_after
+from harvest.client.headers import USER_AGENT, bearer, retry_after
 from harvest.crawling.judges import Document
-from harvest.crawling.sources.references import lookup_key
 from harvest.errors import InvalidInput, SourceError, SourcePaused
+from harvest.formats.references import lookup_key
 from harvest.wire import Attributes, Link, Neighbor, Observation
 
 Json = dict[str, Any]

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
 from harvest.engine import events
-from harvest.engine.session import Session
 from harvest.errors import HarvestError, InvalidInput, NotFound
+from harvest.session import Session
 from harvest.wire import Settings
 from service import metrics
 from service.errors import SessionFull, Unavailable, Unreadable
@@ -44,7 +44,7 @@ class Write(NamedTuple):
     key: Key | None
 
 
-class Copy:
+class LiveSession:
     def __init__(self, store: Store, session_id: str) -> None:
         self._store, self._id = store, session_id
         self._session: Session | None = None

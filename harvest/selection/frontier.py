@@ -6,10 +6,10 @@ from contextlib import suppress
 import numpy as np
 
 from harvest.arrays import Floats, Ints
-from harvest.engine.arms import Arm
-from harvest.engine.evidence import Evidence
 from harvest.engine.state import State
 from harvest.features import Feature
+from harvest.selection.arms import Arm
+from harvest.selection.evidence import Evidence
 from harvest.wire import Candidate
 
 

@@ -10,7 +10,7 @@ from harvest.engine.events import Choice
 from harvest.engine.graph import OTHER, TARGET
 from harvest.engine.policy import Policy
 from harvest.engine.state import State
-from harvest.engine.walk import Links, Walk
+from harvest.selection.walk import Links, Walk
 from harvest.wire import Candidate, Observation, Status, link_ids
 
 BUDGET_PER_WALKER = 11

@@ -8,9 +8,9 @@ from functools import partial
 from typing import TypeVar
 
 from harvest.crawling.fetching import announce
-from harvest.crawling.sources.openalex import Json, OpenAlex, Unreadable, work_id
-from harvest.crawling.sources.references import Reference
 from harvest.errors import SourcePaused
+from harvest.formats.references import Reference
+from harvest.sources.openalex.api import Json, OpenAlex, Unreadable, work_id
 from harvest.wire import Observation
 
 Value = TypeVar("Value")

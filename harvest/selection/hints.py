@@ -10,7 +10,7 @@ from harvest.arrays import Flags, Floats, Ints, grown, kernel
 from harvest.engine.graph import TARGET, Graph
 from harvest.engine.lists import LENGTH, Lists, members, push
 from harvest.engine.records import Record
-from harvest.engine.terms import MAX_TERMS, readable, terms
+from harvest.selection.terms import MAX_TERMS, readable, terms
 from harvest.wire import Link
 
 VOCABULARY = 2**18

@@ -11,12 +11,12 @@ import numpy as np
 from harvest import wire
 from harvest.engine import events, views
 from harvest.engine.events import Choice, Event
-from harvest.engine.harvester import Harvester
 from harvest.engine.policy import Policy
 from harvest.engine.state import State
 from harvest.errors import InvalidInput
 from harvest.learners import Learner
-from harvest.strategies import resolve
+from harvest.selection.harvester import Harvester
+from harvest.selection.strategies import resolve
 from harvest.wire import Observation, validated
 
 Clock = Callable[[], float]
@@ -270,7 +270,7 @@ class Session:
     ) -> None:
         def policy(state: State) -> Policy:
             if state.settings.mode == "survey":
-                from harvest.engine.survey import Survey
+                from harvest.selection.survey import Survey
 
                 return Survey(state)
             return Harvester(state, learners)

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, Concatenate, ParamSpec, Self, TypeVar
 from urllib.parse import quote, urlencode
 
 from harvest import wire
-from harvest.crawling.connection import Answer, BlockingConnection, Connection, Upload, finish
+from harvest.client.connection import Answer, BlockingConnection, Connection, Upload, finish
 from harvest.errors import NotFound
 from harvest.estimates import wire as estimates
 from harvest.wire import Observation, validated

@@ -9,10 +9,11 @@ from urllib.parse import urlsplit
 
 from w3lib.encoding import html_to_unicode
 
+from harvest.client.headers import retry_after
 from harvest.crawling.fetching import Skipped, log
-from harvest.crawling.headers import retry_after
 from harvest.crawling.judges import Document
-from harvest.crawling.sources.download import (
+from harvest.errors import InvalidInput
+from harvest.sources.web.download import (
     MAX_REDIRECTS,
     Download,
     Downloader,
@@ -20,10 +21,9 @@ from harvest.crawling.sources.download import (
     Unreachable,
     is_text,
 )
-from harvest.crawling.sources.hosts import Host, Hosts
-from harvest.crawling.sources.pages import Page, canonical, destination, hint
-from harvest.crawling.sources.robots import Robots
-from harvest.errors import InvalidInput
+from harvest.sources.web.hosts import Host, Hosts
+from harvest.sources.web.pages import Page, canonical, destination, hint
+from harvest.sources.web.robots import Robots
 from harvest.wire import Link, Observation
 
 OVERLOADED = (429, 502, 503, 504)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from harvest.arrays import Floats, Ints
-from harvest.engine.evidence import Evidence, Lesson
-from harvest.engine.ranking import Ranking
 from harvest.features import Feature
 from harvest.learners import Learner
 from harvest.learners.linear import Linear
+from harvest.selection.evidence import Evidence, Lesson
+from harvest.selection.ranking import Ranking
 
 MAX_BACKLOG = 16384
 SPARE = 16

@@ -10,7 +10,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 import httpcore
 import httpx
 
-from harvest.crawling.headers import USER_AGENT
+from harvest.client.headers import USER_AGENT
 
 MAX_REDIRECTS = 5
 NAT64 = ip_network("64:ff9b::/96")

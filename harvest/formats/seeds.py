@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from harvest.errors import InvalidInput
-from harvest.tables import Table, name_key, parse_table
+from harvest.formats.tables import Table, name_key, parse_table
 
 ID_COLUMNS = ("node", "url", "id", "seed", "seeds", "urls", "link", "address")
 

@@ -6,12 +6,12 @@ from urllib.parse import urljoin
 
 from protego import Protego
 
+from harvest.client.headers import USER_AGENT, retry_after
 from harvest.crawling.fetching import log
-from harvest.crawling.headers import USER_AGENT, retry_after
-from harvest.crawling.sources.download import MAX_REDIRECTS, Download, Downloader, Unreachable
-from harvest.crawling.sources.hosts import Host
-from harvest.crawling.sources.pages import destination
 from harvest.errors import SourcePaused
+from harvest.sources.web.download import MAX_REDIRECTS, Download, Downloader, Unreachable
+from harvest.sources.web.hosts import Host
+from harvest.sources.web.pages import destination
 
 MAX_BYTES = 512 * 1024
 KEPT_SECONDS = 24 * 3600

@@ -8,9 +8,9 @@ from urllib.parse import unquote
 
 import rispy
 
-from harvest.crawling.sources.seeds import headed_table, read_text
 from harvest.errors import InvalidInput
-from harvest.tables import Row
+from harvest.formats.seeds import headed_table, read_text
+from harvest.formats.tables import Row
 
 KEY_COLUMNS = ("doi", "di", "openalex", "openalex id", "node", "id", "url", "link")
 PMID_COLUMNS = ("pmid", "pubmed id", "pm")

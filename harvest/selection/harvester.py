@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harvest import strategies
 from harvest.arrays import Floats, Ints
-from harvest.engine.arms import SPARE, Arm
-from harvest.engine.candidates import candidates
-from harvest.engine.crowding import LATEST, crowding
 from harvest.engine.events import Choice, Pull
-from harvest.engine.evidence import Evidence
 from harvest.engine.policy import Policy
 from harvest.engine.state import State
 from harvest.features import Feature
 from harvest.learners import Learner
 from harvest.learners.heuristics import Mod
 from harvest.learners.linear import Logistic
+from harvest.selection import strategies
+from harvest.selection.arms import SPARE, Arm
+from harvest.selection.crowding import LATEST, crowding
+from harvest.selection.evidence import Evidence
+from harvest.selection.frontier import candidates
 from harvest.wire import Candidate, Observation, Status, Strategy
 
 GROWTH, LONGEST_GAP = 0.05, 250

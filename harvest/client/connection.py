@@ -18,7 +18,7 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from harvest.crawling.headers import bearer, retry_after
+from harvest.client.headers import bearer, retry_after
 from harvest.errors import HarvestError, InvalidInput, NotFound, ServiceError
 
 Answer = TypeVar("Answer", bound=BaseModel)

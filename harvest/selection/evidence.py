@@ -7,11 +7,11 @@ import numpy as np
 from harvest.arrays import Floats, Ints, grown
 from harvest.engine.events import Choice
 from harvest.engine.graph import TARGET
-from harvest.engine.hints import Hints
 from harvest.engine.state import State
-from harvest.engine.structure import Structure
-from harvest.engine.terms import Traits
 from harvest.features import PAPER_WIDTH, WIDTH, Feature
+from harvest.selection.hints import Hints
+from harvest.selection.structure import Structure
+from harvest.selection.terms import Traits
 from harvest.wire import Observation
 
 WINDOW = 3000

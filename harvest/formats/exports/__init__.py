@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from harvest.engine.views import Snapshot
-from harvest.exports import graphs, references
+from harvest.formats.exports import graphs, references
 
 CHUNK = 2**16
 

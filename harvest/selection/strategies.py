@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError, create_model
 
-from harvest import bandits
 from harvest.errors import InvalidInput
 from harvest.learners import Estimator, Learner, forest, heuristics, linear, regional
+from harvest.selection import bandits
 from harvest.wire import Catalogue, Model, Part, Settings, Strategy, explain, validated
 
 Built = TypeVar("Built")

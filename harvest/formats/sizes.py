@@ -10,8 +10,8 @@ from os import PathLike
 from typing import Literal
 
 from harvest.errors import InvalidInput
+from harvest.formats.tables import MISSING, NUMBER, Row, Table, open_table
 from harvest.simulation.files import ID_NAMES, SOURCE_NAMES, TARGET_NAMES
-from harvest.tables import MISSING, NUMBER, Row, Table, open_table
 
 Kind = Literal["sizes", "histogram", "edges"]
 Degree = Literal["in", "out", "undirected"]

@@ -1,0 +1,1 @@
+"""The clients of the service, blocking and asynchronous."""

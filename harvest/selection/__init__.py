@@ -1,0 +1,1 @@
+"""What to fetch next: bandits, arms, rankings, link features, text models, and the survey."""
