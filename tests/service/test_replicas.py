@@ -45,7 +45,7 @@ def test_any_replica_serves_any_session(replicas):
 
 def test_a_replica_that_is_far_behind_catches_up(replicas, monkeypatch):
     one, two = replicas
-    monkeypatch.setattr(copy, "MAX_LAG", 2)
+    monkeypatch.setattr("service.live.session.MAX_LAG", 2)
     monkeypatch.setattr(store, "PAGE", 2)
     path = create(one, seeds="abcdef")
     assert [lease(http, path) for http in (one, two, two, two, two, one)] == [[seed] for seed in "abcdef"]
