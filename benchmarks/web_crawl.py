@@ -22,8 +22,9 @@ from scrapy.http import HtmlResponse
 
 from harvest import Session, crawl
 from harvest.crawling.judges import Judged, Matching
+from harvest.sources import Feedback, Starts
 from harvest.sources.web.pages import Page
-from service.cli.crawl.plans import Starts, Topical
+from harvest.sources.web.plugin import WebOptions, WebSource
 
 MENTIONS = (1, 5)
 """One mention is what `--keyword` asks for. A page with five is more likely about the topic."""
@@ -124,9 +125,9 @@ class Relevance(Matching):
 
 
 def harvest_crawl(home, budget, judge, strategy, random_seed):
-    plan = Topical(Starts([home], []), ["127.0.0.1"], delay=0, timeout=30, max_bytes=5_000_000)
-    source = plan.prepare(None)
-    session = Session(budget, plan.seeds, strategy=strategy, directed=plan.directed, random_seed=random_seed)
+    plan = WebSource(Starts([home]), Feedback())
+    source = plan.open(WebOptions(domain=["127.0.0.1"], delay=0), None)
+    session = Session(budget, plan.seeds, strategy=strategy, random_seed=random_seed, **plan.settings)
     fetch = Judged(source, judge, plan.workers)
     return crawl(session, fetch, plan.workers).found
 

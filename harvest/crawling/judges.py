@@ -12,9 +12,7 @@ from harvest.crawling.fetching import Postponed, is_async, observation_of
 from harvest.crawling.threads import Threads
 from harvest.errors import HarvestError, InvalidInput, SourceError
 from harvest.wire import Attributes, Link, Observation
-
-KEPT_CHARACTERS = 20_000
-"""How much of a document's text the session stores. The judge sees all of it."""
+from harvest.wire.base import MAX_TEXT_LENGTH
 
 
 @dataclass(frozen=True)
@@ -30,6 +28,8 @@ class Document:
     in_neighbors: list[Link] | None = None
     degree: int | None = None
     same_as: str | None = None
+    html: str | None = None
+    """A page's markup, for the judge alone."""
 
     @classmethod
     def of(cls, observation: Observation) -> Self:
@@ -39,13 +39,22 @@ class Document:
         return cls(**fields)
 
     def observation(self, target: bool) -> Observation:
-        fields = vars(self) | {"text": self.text[:KEPT_CHARACTERS], "target": target}
-        del fields["title"]
+        fields = vars(self) | {"text": self.text[:MAX_TEXT_LENGTH], "target": target}
+        del fields["title"], fields["html"]
         return Observation(**fields)
 
 
+@dataclass(frozen=True)
+class Decision:
+    """What a judge may return in place of true or false. A `target` of None leaves the label for later."""
+
+    target: bool | None
+    by: str | None = None
+    reason: str | None = None
+
+
 Judge = Callable[[Document], object]
-Source = Callable[[str], Any]
+FetchDocument = Callable[..., Any]
 """It gives a `Document`, or whatever a fetch function may give, of which the target is then ignored."""
 
 
@@ -92,7 +101,10 @@ def _expression(keyword: str) -> str:
 class Judged:
     """The fetch function that a source and a judge make together. Either may be plain or async."""
 
-    def __init__(self, source: Source, judge: Judge, workers: int) -> None:
+    def __init__(
+        self, source: FetchDocument, judge: Judge, workers: int, guide: Matching | None = None
+    ) -> None:
+        self._guide = judge if isinstance(judge, Matching) else guide
         self._source, self._judge, self._workers = source, judge, workers
         self._undecided: dict[str, Document] = {}
         self._exits = AsyncExitStack()
@@ -128,10 +140,12 @@ class Judged:
             place = traceback.extract_tb(error.__traceback__)[-1]
             cause = f"{error!r} at {place.filename}, line {place.lineno}"
             raise SourceError(f"the judge failed on {node!r}: {cause}") from error
+        if isinstance(verdict, Decision):
+            verdict = verdict.target
         if isinstance(verdict, str | float) and verdict not in (0, 1):
             raise SourceError(f"the judge gave {verdict!r:.40} for {node!r}: return true or false")
-        if isinstance(self._judge, Matching):
-            fetched = await self._judge_thread.run(self._judge.marked, fetched)
+        if self._guide:
+            fetched = await self._judge_thread.run(self._guide.marked, fetched)
         return fetched.observation(bool(verdict))
 
 

@@ -1,5 +1,6 @@
 """The `harvest` command. Each command imports what it needs when it runs, which keeps `--help` quick."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -28,6 +29,9 @@ def _options(version: Annotated[bool, typer.Option("--version", help="Show the v
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Its encoding may lack a letter of a session's name.
+            stream.reconfigure(errors="backslashreplace")
     try:
         app()
     except (HarvestError, OSError) as error:

@@ -1,7 +1,7 @@
 import pytest
 
 from harvest import InvalidInput, Session, SourceError, crawl
-from harvest.crawling.judges import KEPT_CHARACTERS, Document, Judged, Matching
+from harvest.crawling.judges import Document, Judged, Matching
 
 
 @pytest.mark.parametrize(
@@ -47,12 +47,12 @@ def test_a_url_is_promising_by_its_path_and_not_by_its_site():
 
 def test_the_judge_sees_the_whole_text_of_any_source():
     def source(node):
-        return {"outcome": "gone"} if node == "b" else {"text": "x " * KEPT_CHARACTERS + "needle"}
+        return {"outcome": "gone"} if node == "b" else {"text": "x " * 30_000 + "needle"}
 
     session = Session(5, ["a", "b"], strategy="bfs")
     info = crawl(session, Judged(source, Matching(patterns=["need+le$"]), 2), 2)
     assert (info.found, info.gone) == (1, 1)
-    assert len(session.nodes(target=True).items[0].text) == KEPT_CHARACTERS
+    assert len(session.nodes(target=True).items[0].text) == 60_006
 
 
 @pytest.mark.parametrize(

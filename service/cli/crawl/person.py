@@ -25,8 +25,8 @@ class Quit(SourceError):
 
 
 class Person:
-    def __init__(self, session: RemoteSession) -> None:
-        self._session = session
+    def __init__(self, session: RemoteSession, by: str | None = None) -> None:
+        self._session, self._by = session, by
         # Unbuffered, because Python cannot exit while another thread waits in a buffered read.
         self._keyboard = io.FileIO(0, closefd=False)
         self._thread = Threads(1)

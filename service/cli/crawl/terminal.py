@@ -13,6 +13,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, tr
 
 from harvest.client.clients import RemoteSession
 from harvest.crawling.fetching import log
+from harvest.crawling.source import Feedback
 from harvest.errors import HarvestError
 from harvest.wire import SessionInfo
 
@@ -34,10 +35,13 @@ def say(text: str) -> None:
     console.print(printable(text), soft_wrap=True)
 
 
-def counted(items: Iterable[Item], doing: str, total: int) -> Iterable[Item]:
-    return track(
-        items, doing, total, console=console, transient=True, disable=not (total and console.is_terminal)
-    )
+class TerminalFeedback(Feedback):
+    def say(self, text: str) -> None:
+        say(text)
+
+    def counted(self, items: Iterable[Item], doing: str, total: int) -> Iterable[Item]:
+        hidden = not (total and console.is_terminal)
+        return track(items, doing, total, console=console, transient=True, disable=hidden)
 
 
 def tally(info: SessionInfo) -> str:

@@ -1,0 +1,195 @@
+"""One run of a source on a session. It knows no terminal, so a server can run it too."""
+
+import hashlib
+import json
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from harvest.client.clients import Client, RemoteSession
+from harvest.crawling.criteria import Criteria
+from harvest.crawling.functions import FunctionSource
+from harvest.crawling.judges import Judge, Judged
+from harvest.crawling.loop import crawl
+from harvest.crawling.options import SourceOptions, flag
+from harvest.crawling.recipe import Recipe
+from harvest.crawling.registry import load_source
+from harvest.crawling.source import Feedback, Source, Starts
+from harvest.errors import InvalidInput, SourceError
+from harvest.wire import SessionInfo, Settings, validated
+
+DEFAULT_BUDGET = 100
+LEASE_SECONDS = 15
+"""Short, so that a run that follows a crash soon has the dead run's nodes back."""
+
+
+def source_class(name: str) -> type[Source[Any]]:
+    """The class behind an installed source's name, or behind `module:function`."""
+    return FunctionSource if ":" in name else load_source(name)
+
+
+def remembered_source(session: RemoteSession) -> str:
+    """The name of the installed source that the session was crawled with."""
+    info = session.info()
+    name = Recipe.kept_in(info.metadata).source
+    if name is None:
+        raise InvalidInput(f"{info.name or info.id} does not say what its source is: name the source too")
+    if ":" in name:
+        raise InvalidInput(f"{info.name or info.id} is fetched by a function: add {shlex.quote(name)}")
+    return name
+
+
+class Job:
+    """Call `start` or `resume`, then `fill`, `run`, `finish` and `close`. Making it refuses what it can.
+
+    `options` are the source's own, by name. `settings` are arguments of `Client.create`, such as `name`,
+    `budget` and `strategy`; a session that is resumed takes only `budget` from them.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        options: Mapping[str, object] | None = None,
+        starts: Starts | None = None,
+        criteria: Criteria | None = None,
+        *,
+        workers: int | None = None,
+        feedback: Feedback | None = None,
+        **settings: Any,
+    ) -> None:
+        starts, self._feedback = starts or Starts(), feedback or Feedback()
+        self._source_name, self._given, self._workers = source, dict(options or {}), workers
+        self.source: Source[Any] = (
+            FunctionSource(source, starts, self._feedback)
+            if ":" in source
+            else load_source(source)(starts, self._feedback)
+        )
+        self.options: SourceOptions = self.source.options_model.of(self._given)
+        self.criteria = criteria or Criteria()
+        if not settings.get("name"):  # A session that is named may exist, and know how it is judged.
+            self.criteria = self.criteria or self._default_criteria()
+        self.criteria.matching()
+        self.criteria.judge()
+
+        if starts.random_seed is not None:
+            settings["random_seed"] = starts.random_seed
+        self.name: str = settings.get("name") or self._default_name(settings)
+        self._settings = settings | {"name": self.name}
+        validated(Settings, **{"budget": DEFAULT_BUDGET} | self._settings)
+
+    def start(self, client: Client) -> RemoteSession:
+        """Open the source, and create the session."""
+        source = self.source
+        if not source.has_starts(self.options):
+            raise InvalidInput("give some seeds, or the --name of a crawl to resume")
+        self.criteria = self.criteria or self._default_criteria()
+        self._fetch = source.open(self.options, None)
+        settings = (
+            {"budget": DEFAULT_BUDGET, "lease_seconds": LEASE_SECONDS} | source.settings | self._settings
+        )
+        settings["metadata"] = settings.get("metadata", {}) | self._recipe().metadata()
+        self.session = client.create(seeds=source.seeds, **settings)
+        return self.session
+
+    def resume(self, session: RemoteSession) -> RemoteSession:
+        """Open the source with what the session remembers, and give the session any new seeds and budget."""
+        kept = Recipe.kept_in(session.info().metadata)
+        if not self._fits(kept, session):
+            raise InvalidInput(f"the session {self.name!r} is no {self._kind()} crawl: choose another --name")
+        self.options = self._resumed_options(kept)
+        self.criteria = self._resumed_criteria(kept.criteria)
+        self._workers = self._workers or kept.workers
+        self._fetch = self.source.open(self.options, session)
+        session.add_seeds(self.source.seeds)
+        session.update(budget=self._settings.get("budget"))
+        self.session = session
+        return session
+
+    def fill(self) -> None:
+        """Give the session what the source knows before any pick. Call it before `run`."""
+        self.source.fill(self.session)
+
+    def run(self, person: Judge | None = None) -> SessionInfo:
+        """Crawl until the budget or the frontier runs out. `person` judges if the criteria say to ask."""
+        ask = self.criteria.ask
+        judge = person if ask else self.criteria.judge()
+        if ask and not person:
+            raise InvalidInput("the crawl is judged by a person, and there is none to ask")
+        # While a person reads one, the next is fetched. More would be picked before their answers are in.
+        workers = self._workers or (2 if ask else self.source.workers)
+        fetch = Judged(self._fetch, judge, workers, self.criteria.matching()) if judge else self._fetch
+        info = crawl(self.session, fetch, workers)
+        if info.status == "exhausted" and info.spent + info.imported == info.gone:
+            raise SourceError("no seed could be fetched: check them, and run the command again")
+        return info
+
+    def finish(self) -> None:
+        """Let the source see the session once more, however the run was ended."""
+        self.source.finish(self.session)
+
+    def close(self) -> None:
+        self.source.close()
+
+    def input_files(self) -> list[Path]:
+        """The files of seeds, and those that the options name."""
+        values = [
+            item for _, value in self.options for item in (value if isinstance(value, list) else [value])
+        ]
+        return [
+            *self.source.starts.files,
+            *(path for path in values if isinstance(path, Path) and path.exists()),
+        ]
+
+    def _kind(self) -> str:
+        return self._source_name.rpartition(":")[2]
+
+    def _default_name(self, settings: Mapping[str, Any]) -> str:
+        identity = [
+            self.source.identity(self.options),
+            str(self.criteria),
+            settings.get("strategy", "default"),
+        ]
+        identity += [[name, settings[name]] for name in ("topic", "random_seed") if name in settings]
+        return f"{self._kind()}-{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:8]}"
+
+    def _default_criteria(self) -> Criteria:
+        if not (self.source.asks or self.source.labels):
+            raise InvalidInput("say what counts as a target, with --keyword, --pattern, --judge or --ask")
+        return Criteria(ask=self.source.asks)
+
+    def _recipe(self) -> Recipe:
+        options = self.options.remembered()
+        recipe = Recipe(
+            source=self._source_name, options=options, workers=self._workers, criteria=self.criteria
+        )
+        return recipe.signed() if any(self.options.handling(name).local for name in options) else recipe
+
+    def _fits(self, kept: Recipe, session: RemoteSession) -> bool:
+        if kept.source and ":" not in kept.source + self._source_name:
+            return kept.source == self._source_name
+        return all(self.source.owns(node.node) for node in session.nodes(limit=1).items)
+
+    def _resumed_options(self, kept: Recipe) -> SourceOptions:
+        model = self.source.options_model
+        names = (kept.options.keys() & model.model_fields.keys()) - self.options.model_fields_set
+        earlier = {name: kept.options[name] for name in sorted(names) if model.handling(name).remembered}
+        local = [name for name in earlier if model.handling(name).local]
+        if local and not kept.is_own():
+            flags = " ".join(f"{flag(name)} {shlex.quote(str(earlier[name]))}" for name in local)
+            raise InvalidInput(
+                f"{self.name} was set up by another user or machine. If you trust it, add {flags}"
+            )
+        return model.of(earlier | self._given)
+
+    def _resumed_criteria(self, kept: Criteria) -> Criteria:
+        if not self.criteria:
+            if kept.function:
+                raise InvalidInput(
+                    f"{self.name} is judged by a function: add --judge {shlex.quote(kept.function)}"
+                )
+            return kept or self._default_criteria()
+        criteria = self.criteria.guided_as(kept)
+        if kept and kept != criteria:
+            self._feedback.say(f"{self.name} began with {kept}. The labels given so far stay as they are.")
+        return criteria
