@@ -1,6 +1,7 @@
 """Array types, growth, and the one way in which kernels are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -19,10 +20,10 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 
 def kernel(function: Function) -> Function:
     """Compile with numba. Kernels release the GIL, so that one session's work does not hold up another's."""
-    compiler = numba.njit(
-        cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"}
-    )
-    return cast(Function, compiler(function))
+    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"})
+    with suppress(RuntimeError):  # No folder can be written to, so each process compiles for itself.
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def grown(array: NDArray[Scalar], rows: int) -> NDArray[Scalar]:
