@@ -1,7 +1,7 @@
 """Estimates with intervals, and the bins in which sizes are reported."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,12 @@ from scipy.special import betaincinv, gammaincinv
 from estimation.arrays import Floats, Ints
 
 ERROR_RATE = 0.05
+TOLERANCE = 0.25
+"""A figure is trusted if its interval reaches no further from it than this share of its value."""
+FEW_DRAWS = 30
+"""Fewer sets or nodes than this say too little of a distribution for any verdict in its favour."""
+
+Trust = Literal["yes", "if_smooth", "no"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,11 @@ class Interval:
     def around(cls, estimate: float, low: float, high: float) -> Self:
         """Widened, if need be, to hold its own estimate."""
         return cls(float(estimate), float(min(low, estimate)), float(max(high, estimate)))
+
+    def is_narrow(self, scale: float = 0) -> bool:
+        """Whether both ends are within `TOLERANCE` of the estimate, or of `scale` if that is larger."""
+        reach = max(self.estimate - self.low, self.high - self.estimate)
+        return reach <= TOLERANCE * max(abs(self.estimate), scale)
 
 
 def size_bins(smallest: int, largest: int) -> Ints:

@@ -63,19 +63,19 @@ def extent(sample: Sample, edges: Ints) -> Extent | None:
     quantities = [visibility(sizes, sample.p), *(1.0 * (bins == place) for place in range(len(edges) - 1))]
     highs = [min(abs(least(-values)) * (1 + TOLERANCE), 1) for values in quantities]
     visible, *shares = zip([least(values) * (1 - TOLERANCE) for values in quantities], highs, strict=True)
-    return Extent(shares, _mean(sample, visible), visible)
+    return Extent(shares, _mean(sample, (1, 1) if sample.complete else visible), visible)
 
 
 def unconstrained(sample: Sample, edges: Ints) -> Extent:
-    """What is left to say of counts that no distribution fits."""
-    visible = (sample.p, 1.0)
-    return Extent([(0.0, 1.0)] * (len(edges) - 1), _mean(sample, visible), visible)
+    """What is left to say of counts that no distribution fits: the count of sets or p may be wrong."""
+    high = _mean(sample.visible(), (1, 1))[1]
+    return Extent([(0.0, 1.0)] * (len(edges) - 1), (0 if sample.may_be_empty else 1, high), (sample.p, 1.0))
 
 
-def _mean(sample: Sample, visible: tuple[float, float]) -> tuple[float, float]:
+def _mean(sample: Sample, counted: tuple[float, float]) -> tuple[float, float]:
     """The mean size is the mean of shown / p over all sets, those that showed nothing included."""
     shown = average(sample.shown, sample.counts, MEAN_ERROR_RATE)
-    low, high = (1, 1) if sample.complete else visible
+    low, high = counted
     return max(low * shown.low / sample.p, 0 if sample.may_be_empty else 1), high * shown.high / sample.p
 
 

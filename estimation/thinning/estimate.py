@@ -1,6 +1,7 @@
 """From thinned counts to the distribution of true sizes, with intervals."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -8,15 +9,20 @@ from numpy.typing import ArrayLike
 
 from estimation.arrays import Floats, Ints
 from estimation.errors import InvalidData
-from estimation.intervals import Interval, average, bin_of, shares, size_bins
+from estimation.intervals import FEW_DRAWS, Interval, Trust, average, bin_of, shares, size_bins
 from estimation.thinning import bounds
 from estimation.thinning.em import fit_em
-from estimation.thinning.fitting import Choice, fit_default
+from estimation.thinning.fitting import ChosenFit, fit_default
 from estimation.thinning.grid import Fit
 from estimation.thinning.model import Sample, visibility
-from estimation.thinning.verdict import Verdict, judge_sample
+from estimation.thinning.planning import RATES, plan
+from estimation.thinning.tails import Tail
+from estimation.thinning.verdict import PLANNED_ERROR, Verdict
 
 Method = Literal["spline", "em"]
+
+MAX_BOUNDED_SIZE = 200_000
+"""A fit that reaches further than this gets no Cramér-Rao bounds, and so no plan."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +39,9 @@ class SetSizes:
     """Bin j holds the sizes from `edges[j]` to `edges[j + 1] - 1`."""
     shares: list[Quantity]
     mean: Quantity
-    unseen_sets: Interval
-    verdict: Verdict
+    observed_mean: Quantity
+    """The mean true size of the sets that showed something."""
+    unseen_sets: Quantity
     fit: Fit
     """The distribution of the non-empty sets, size by size."""
     spikes: tuple[int, ...] = ()
@@ -42,6 +49,38 @@ class SetSizes:
     """Whether the counts rejected every smooth fit, so that EM finished it."""
     contradicted: bool = False
     """Whether no distribution at all, thinned by p, gives such counts."""
+
+    def trust(self, figure: Quantity) -> Trust:
+        """Whether one of this estimate's figures is pinned down, and on what assumption."""
+        if self.contradicted or self.sample.visible().sets < FEW_DRAWS:
+            return "no"
+        # A handful of unseen sets is as good as none.
+        scale = self.sample.sets / 20 if figure is self.unseen_sets else 0
+        if figure.is_narrow(scale):
+            return "yes"
+        smooth = figure.model and Interval(figure.estimate, *figure.model).is_narrow(scale)
+        return "if_smooth" if smooth else "no"
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether Cramér-Rao bounds can be had for the fit."""
+        return not self.contradicted and self.sample.largest <= MAX_BOUNDED_SIZE
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        sample, planned = self.sample, None
+        if self.is_bounded and sample.visible().sets >= FEW_DRAWS:
+            # A lower rate than the sample's own is no remedy, so the time for those is saved.
+            rates = [sample.p, *(rate for rate in RATES if rate > sample.p)]
+            planned = plan(self.fit.theta(), PLANNED_ERROR, rates=rates)
+        figures = {"the mean size": self.trust(self.mean)}
+        if sample.p < 1:
+            figures["the mean of the observed sets"] = self.trust(self.observed_mean)
+        if sample.p < 1 and not sample.complete:
+            figures["the number of unseen sets"] = self.trust(self.unseen_sets)
+        ends = self.edges.tolist()
+        bins = [(ends[j], ends[j + 1] - 1, self.trust(share)) for j, share in enumerate(self.shares)]
+        return Verdict(sample, Tail.of_sample(sample), self.contradicted, figures, bins, planned)
 
 
 def estimate_set_sizes(
@@ -69,11 +108,11 @@ def _unthinned(sample: Sample) -> SetSizes:
     edges = size_bins(0 if unseen else 1, sample.largest)
     listed = sample if unseen else seen
     found = [*shares(listed.tally(edges[:-1]), sample.sets), average(sample.shown, sample.counts)]
-    *binned, mean = (Quantity(each.estimate, each.low, each.high) for each in found)
-    if not unseen:
-        mean = replace(mean, low=max(mean.low, 1.0))
+    *binned, mean, observed = (Quantity(**vars(each)) for each in [*found, sample.observed_mean()])
     fit = Fit(seen.shown, seen.shown, seen.counts / seen.sets, seen.counts.astype(float))
-    return SetSizes(sample, edges, binned, mean, Interval(unseen, unseen, unseen), judge_sample(sample), fit)
+    return SetSizes(
+        sample, edges, binned, mean if unseen else observed, observed, Quantity(*[unseen] * 3), fit
+    )
 
 
 def _thinned(sample: Sample, method: Method) -> SetSizes:
@@ -86,34 +125,33 @@ def _thinned(sample: Sample, method: Method) -> SetSizes:
             return relaxed
     contradicted, extent = extent is None, extent or bounds.unconstrained(sample, edges)
 
-    choice, empty = _fit(sample, method)
-    fit = choice.fit
+    # A count of the sets is the likeliest thing to be wrong, so a contradicted one is left out.
+    used = sample.visible() if contradicted else sample
+    choice, empty = _fit(used, method)
+    fit = replace(choice.fit, spread=None) if contradicted else choice.fit
     bins = bin_of(fit.first, edges)
     binned = [
         _quantity(fit, (1 - empty) * (bins == place), limits, ceiling=1)
         for place, limits in enumerate(extent.shares)
     ]
-    mean = _quantity(fit, (1 - empty) * fit.sizes, extent.mean)
     if sample.may_be_empty:
         binned[0] = Quantity.around(empty, *extent.shares[0])
-    if sample.complete:
-        mean = Quantity.around(
-            float(np.average(sample.shown, weights=sample.counts)) / sample.p, *extent.mean
-        )
     if empty:
         # The fit's covariance knows nothing of the doubt about how many sets are empty.
         binned = [replace(share, model=None) for share in binned]
-    unseen, verdict = _unseen(sample, fit, extent.visible), judge_sample(sample)
+    mean, observed, unseen = _with_total(used, extent) if used.complete else _without_total(used, fit, extent)
+    if contradicted:
+        observed, unseen = Quantity.around(observed.estimate, 1, extent.mean[1]), replace(unseen, low=0)
     return SetSizes(
-        sample, edges, binned, mean, unseen, verdict, fit, choice.spikes, choice.poor_fit, contradicted
+        sample, edges, binned, mean, observed, unseen, fit, choice.spikes, choice.poor_fit, contradicted
     )
 
 
-def _fit(sample: Sample, method: Method) -> tuple[Choice, float]:
+def _fit(sample: Sample, method: Method) -> tuple[ChosenFit, float]:
     """The distribution of the non-empty sets, and the share of empty ones."""
 
-    def fit(data: Sample) -> Choice:
-        return fit_default(data) if method == "spline" else Choice(fit_em(data))
+    def fit(data: Sample) -> ChosenFit:
+        return fit_default(data) if method == "spline" else ChosenFit(fit_em(data))
 
     if sample.may_be_empty:
         # Sets count as empty only if those that were seen clearly imply too few others to make up the total.
@@ -125,21 +163,56 @@ def _fit(sample: Sample, method: Method) -> tuple[Choice, float]:
     return fit(sample), 0.0
 
 
+def _with_total(sample: Sample, extent: bounds.Extent) -> tuple[Quantity, Quantity, Quantity]:
+    """The mean, the observed sets' mean and the unseen sets, when the last are counted."""
+    unseen, smallest = int(sample.counts[0]), 0 if sample.may_be_empty else 1
+    mean, observed = max(sample.elements / sample.sets, smallest), sample.observed_mean()
+    # An unseen set is no smaller than the smallest size, and on average no larger than a seen one.
+    most = (mean * sample.sets - smallest * unseen) / (sample.sets - unseen)
+    return (
+        Quantity.around(mean, *extent.mean),
+        Quantity.around(min(max(observed.estimate, mean), most), observed.low, observed.high),
+        Quantity(unseen, unseen, unseen),
+    )
+
+
+def _without_total(sample: Sample, fit: Fit, extent: bounds.Extent) -> tuple[Quantity, Quantity, Quantity]:
+    """The same three, when the unseen sets must come from the fit.
+
+    The fit's own mean is not used: smoothing trims the few huge sets that decide a heavy tail's mean.
+    """
+    seen, observed = sample.sets, sample.observed_mean()
+    visible = _quantity(fit, visibility(fit.sizes, sample.p), extent.visible, ceiling=1)
+    # The elements that the observed sets do not hold are the unseen sets', which are the smaller ones.
+    hidden = sample.counts[0] * (sample.shown[0] == 1) * (1 - sample.p) / sample.p
+    count = float(np.clip(seen * (1 / visible.estimate - 1), hidden / observed.estimate, hidden))
+
+    def limits(least_visible: float, most_visible: float) -> Floats:
+        # The number seen is itself a binomial draw, whatever the share of visible sets.
+        odds = np.maximum(1 / np.array([most_visible, max(least_visible, sample.p)]) - 1, 0)
+        noise = 2.58 * np.sqrt(seen * odds * (1 + odds)) + 5 * odds
+        return np.asarray(np.maximum(seen * odds + [-1, 1] * noise, 0))
+
+    mean = Quantity.around(sample.elements / (seen + count), *extent.mean)
+    unseen = Quantity.around(count, *limits(*extent.visible))
+    if visible.model:
+        smooth = Interval.around(count, *limits(*visible.model))
+        unseen = replace(unseen, model=(smooth.low, smooth.high))
+        mean = replace(mean, model=_model_interval(fit, fit.sizes, mean.estimate))
+    return mean, Quantity(**vars(observed)), unseen
+
+
 def _quantity(fit: Fit, values: Floats, limits: tuple[float, float], ceiling: float = np.inf) -> Quantity:
-    """The mean of `values` under the fit. Its model interval is the delta method's, on the logarithm."""
+    """The mean of `values` under the fit."""
     estimate = min(float(fit.mass @ values), ceiling)
-    quantity = Quantity.around(estimate, *limits)
+    return replace(Quantity.around(estimate, *limits), model=_model_interval(fit, values, estimate, ceiling))
+
+
+def _model_interval(
+    fit: Fit, values: Floats, estimate: float, ceiling: float = np.inf
+) -> tuple[float, float] | None:
+    """The delta method's interval for the mean of `values`, on the logarithm, about `estimate`."""
     if fit.spread is None or estimate == 0:
-        return quantity
-    factor = float(np.exp(min(1.96 * np.linalg.norm(values @ fit.spread / estimate), 50)))
-    return replace(quantity, model=(estimate / factor, min(estimate * factor, ceiling)))
-
-
-def _unseen(sample: Sample, fit: Fit, visible: tuple[float, float]) -> Interval:
-    if sample.complete:
-        return Interval.around(*[sample.counts[0]] * 3)
-    share = min(float(fit.mass @ visibility(fit.sizes, sample.p)), 1)
-    # The number seen is itself a binomial draw, whatever the share of visible sets.
-    odds = np.maximum(1 / np.array([share, visible[1], visible[0]]) - 1, 0)
-    noise = 2.58 * np.sqrt(sample.sets * odds * (1 + odds)) + 5 * odds
-    return Interval.around(*np.maximum(sample.sets * odds + [0, -1, 1] * noise, 0))
+        return None
+    factor = float(np.exp(min(1.96 * np.linalg.norm(values @ fit.spread / (fit.mass @ values)), 50)))
+    return estimate / factor, min(estimate * factor, ceiling)

@@ -29,28 +29,28 @@ _THREAD_POOLS = ThreadpoolController()
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChosenFit:
     fit: Fit
     spikes: tuple[int, ...] = ()
     poor_fit: bool = False
     """Whether the counts rejected every spline, so that `fit` is EM's."""
 
 
-def fit_default(sample: Sample) -> Choice:
+def fit_default(sample: Sample) -> ChosenFit:
     # On matrices this small, BLAS threads only wait for each other: tens of times slower on a busy machine.
     with _THREAD_POOLS.limit(limits=1):
         return _choose(Grid.of(sample))
 
 
-def _choose(grid: Grid) -> Choice:
+def _choose(grid: Grid) -> ChosenFit:
     smooth = best = Spline(grid, Effort()).smooth()
     while len(best.spline.spikes) < MAX_SPIKES and (spiked := _add_spike(best)):
         best = spiked
     if best is not smooth or _rejected(best):
         best = max(best, Spline(grid, Effort(), fine=True).smooth(), key=_merit)
     if _rejected(best):
-        return Choice(_reshape(grid, best.fit()), poor_fit=True)
-    return Choice(best.fit(), tuple(sorted(best.spline.spikes)))
+        return ChosenFit(_reshape(grid, best.fit()), poor_fit=True)
+    return ChosenFit(best.fit(), tuple(sorted(best.spline.spikes)))
 
 
 def _merit(solution: Solution) -> float:

@@ -81,6 +81,11 @@ class Sample:
         return int(self.counts.sum())
 
     @property
+    def elements(self) -> float:
+        """How many elements all sets hold together, seen or not. It is unbiased whatever their sizes."""
+        return float(self.counts @ self.shown.astype(float) / self.p)
+
+    @property
     def largest(self) -> int:
         """The largest true size worth considering: three deviations past the largest observation."""
         top = self.shown[-1]

@@ -1,5 +1,6 @@
 """Which p, and how many sets, a wanted error needs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,7 +35,7 @@ class Option:
 
 
 @dataclass(frozen=True)
-class Plan:
+class RatePlan:
     sizes: Ints
     options: list[Option]
     best: Option | None
@@ -42,12 +43,16 @@ class Plan:
 
 
 def plan(
-    theta: ArrayLike, error: float, sizes: ArrayLike | None = None, total_sets: int | None = None
-) -> Plan:
+    theta: ArrayLike,
+    error: float,
+    sizes: ArrayLike | None = None,
+    total_sets: int | None = None,
+    rates: Iterable[float] = RATES,
+) -> RatePlan:
     """The sets at which the Cramér-Rao bound's standard deviation falls to `error` times the true value.
 
     The error applies to the mean size and to the share of each of `sizes`, which by default are the sizes
-    up to 10 that hold at least 1% of sets.
+    up to 10 that hold at least 1% of sets. The plan has an option for each of `rates`.
     """
     theta = as_distribution(theta)
     if not 0 < error <= 1:
@@ -68,6 +73,6 @@ def plan(
         needed = np.r_[bounds.log10_variance, bounds.log10_variance_mean] - log10_allowed
         return Option(p, float(needed.max(initial=0)), float(theta @ visibility(size, p)))
 
-    options = [option(p) for p in RATES]
+    options = [option(p) for p in rates]
     possible = [each for each in options if each.sets and (total_sets is None or each.sets <= total_sets)]
-    return Plan(wanted, options, min(possible, key=lambda each: (each.sets or 0) * each.p, default=None))
+    return RatePlan(wanted, options, min(possible, key=lambda each: (each.sets or 0) * each.p, default=None))

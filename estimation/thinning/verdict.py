@@ -1,67 +1,90 @@
-"""Whether more data can recover the distribution at all (Theorem 4.1).
+"""Which figures of an estimate can be trusted, and what sample the others would take."""
 
-For a tail that falls like a^size, the error of every unbiased estimator explodes when p < a / (1 + a). For
-any heavier tail it does when p < 1/2.
-"""
-
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
-import numpy as np
-from scipy.special import betaincinv
-
-from estimation.arrays import Floats
+from estimation.intervals import FEW_DRAWS, TOLERANCE, Trust
 from estimation.thinning.model import Sample
+from estimation.thinning.planning import RatePlan
+from estimation.thinning.tails import Tail
 
-HEAVY = 0.8
-"""A sample cannot tell a slower decay than this from a power law, whose threshold is close to its own."""
-TAIL_SETS = 30
+PLANNED_ERROR = 0.1
+"""The relative standard error at which an interval comes within the tolerance."""
+
+_HEADINGS: dict[Trust, str] = {
+    "yes": f"Good to within {TOLERANCE:.0%}",
+    "if_smooth": f"Good to within {TOLERANCE:.0%} if the distribution is smooth",
+    "no": "Not pinned down, so rely on the intervals",
+}
 
 
 @dataclass(frozen=True)
 class Verdict:
-    p: float
-    decay: float
-    """The factor a by which the tail falls from one size to the next."""
+    """`str` gives it in words."""
 
-    @property
-    def heavy(self) -> bool:
-        return self.decay >= HEAVY
+    sample: Sample
+    tail: Tail
+    contradicted: bool
+    figures: dict[str, Trust]
+    """The summary figures, by name."""
+    bins: list[tuple[int, int, Trust]]
+    """The first size, the last size and the trust of each share."""
+    plan: RatePlan | None
+    """For `PLANNED_ERROR`, were the estimate the truth. None if the sample supports no plan."""
 
     @property
     def threshold(self) -> float:
-        return 0.5 if self.heavy else self.decay / (1 + self.decay)
+        return self.tail.threshold
 
     @property
     def recoverable(self) -> bool:
-        return self.p > self.threshold
+        """Whether the counts fit the sampling, pin some figure down, and put p above the threshold."""
+        trusts = {*self.figures.values(), *(trust for *_, trust in self.bins)}
+        return self.sample.p == 1 or (trusts != {"no"} and self.sample.p > self.threshold)
 
     def __str__(self) -> str:
-        if self.p == 1:
-            return "Every element is seen, so there is nothing to recover."
-        tail = "heavy" if self.heavy else f"light (it falls by a factor of {self.decay:.2g} a size)"
-        opening = f"The tail counts as {tail}, so p must exceed {self.threshold:.2g}, and it is {self.p:g}."
-        if self.recoverable:
-            return f"{opening} More sets make the estimate better, soonest for the smallest sizes."
-        return (
-            f"{opening} Very different distributions give the same data here, and more sets hardly help. "
-            "Rely on the intervals rather than the estimates, or raise p."
+        return " ".join(self._contradiction() if self.contradicted else self._sentences())
+
+    def _contradiction(self) -> Iterator[str]:
+        sample = self.sample
+        yield (
+            f"The data contradict the declared sampling: no distribution gives these counts when thinned by "
+            f"p = {sample.p:g}, so no figure here can be trusted."
         )
+        if sample.complete:
+            yield (
+                f"Of {sample.sets:,} sets, {sample.counts[0]:,} are said to have shown nothing: that must be "
+                "all such sets. If their number is unknown, give neither a total nor sizes of 0."
+            )
+        yield "Check p, and that elements were sampled independently."
+
+    def _sentences(self) -> Iterator[str]:
+        if self.sample.visible().sets < FEW_DRAWS:
+            yield f"Fewer than {FEW_DRAWS} sets showed anything: too few to speak for any other sets."
+            return
+        for trust, heading in _HEADINGS.items():
+            named = [name for name, own in self.figures.items() if own == trust]
+            if sizes := _ranges([(first, last, own == trust) for first, last, own in self.bins]):
+                named.append(f"the shares of sizes {sizes}")
+            if named:
+                yield f"{heading}: {'; '.join(named)}."
+        yield self.tail.describe(self.sample.p)
+        if self.plan and (best := self.plan.best):
+            wanted = [(size, size, size in self.plan.sizes) for size in range(1, 11)]
+            shares = f" and the shares of sizes {_ranges(wanted)}" if len(self.plan.sizes) else ""
+            yield (
+                f"Without assuming smoothness, a standard error of {PLANNED_ERROR:.0%} on the mean{shares} "
+                f"takes {best.sets:,} sets at p = {best.p:g}."
+            )
+            (own,) = (option for option in self.plan.options if option.p == self.sample.p)
+            if own is not best:
+                needed = f"{own.sets:,}" if own.sets else "more than 10^12"
+                yield f"At p = {own.p:g} it takes {needed}."
 
 
-def judge_sample(sample: Sample) -> Verdict:
-    """Takes the slowest decay that the largest observations allow, so that few data are not flattered."""
-    seen, p = sample.visible(), sample.p
-    at_or_above = seen.counts[::-1].cumsum()[::-1]
-    start = max(int((at_or_above >= TAIL_SETS).sum()) - 1, 0)
-    excess = seen.counts[start:] @ (seen.shown[start:] - seen.shown[start]).astype(float)
-    shown_decay = betaincinv(excess + 1, at_or_above[start], 0.95)
-    # Thinning turns a geometric tail of factor a into one of factor a p / (1 - a q).
-    return Verdict(p, float(shown_decay / (p + (1 - p) * shown_decay)))
-
-
-def judge_distribution(theta: Floats, p: float) -> Verdict:
-    """Takes the mean decay from the median size to the largest."""
-    at_or_above = theta[::-1].cumsum()[::-1]
-    median, largest = np.flatnonzero(at_or_above >= 0.5)[-1], np.flatnonzero(theta)[-1]
-    start = median if median < largest else 0
-    return Verdict(p, float((theta[largest] / at_or_above[start]) ** (1 / max(largest - start, 1))))
+def _ranges(bins: Sequence[tuple[int, int, bool]]) -> str:
+    """The chosen bins, with neighbours joined: `1, 3 to 20`."""
+    runs = [list(run) for chosen, run in groupby(bins, key=lambda each: each[2]) if chosen]
+    ends = [(run[0][0], run[-1][1]) for run in runs]
+    return ", ".join(str(first) if first == last else f"{first} to {last}" for first, last in ends)

@@ -3,22 +3,23 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
 import estimation
 from estimation.designs import Jackknife, Uniform
 from estimation.thinning.cramer_rao import VarianceBounds
-from estimation.thinning.estimate import Quantity, SetSizes
-from estimation.thinning.verdict import Verdict, judge_distribution
+from estimation.thinning.estimate import MAX_BOUNDED_SIZE, Quantity, SetSizes
+from estimation.thinning.planning import RatePlan
+from estimation.thinning.tails import SLOW_DECAY, Tail
 from harvest.errors import InvalidInput
 from harvest.estimates import wire
 from harvest.estimates.labels import Labels, label_distribution
 
-MAX_BOUNDED_SIZE = 200_000
-"""A fit that reaches further than this gets no Cramér-Rao bounds, and so no plan."""
 FEW_SETS = 1000
 
+UNBIASED = "The figures are for an unbiased estimator. The spline gets by with fewer sets on smooth data."
 HIDDEN_IN_LINKS = (
     "In-links were hidden, which biases a short walk, so only the uniform draws (starts and jumps) count."
 )
@@ -36,27 +37,37 @@ def _refusals() -> Iterator[None]:
 def set_sizes(request: wire.SetSizeRequest) -> wire.SetSizeEstimate:
     """The distribution of true sizes behind thinned ones."""
     found = _estimate(request, request.method)
-    sample, bounds = found.sample, None
+    sample, verdict, bounds = found.sample, found.verdict, None
     seen = sample.visible().sets
-    if sample.largest <= MAX_BOUNDED_SIZE and not sample.complete:
+    if found.is_bounded and not sample.complete:
         theta = found.fit.theta()
         least = estimation.cramer_rao(theta, sample.p, seen, np.arange(1, min(len(theta), 10) + 1))
-        bounds = _bounds(least, found.verdict)
+        bounds = _bounds(least, verdict.tail, sample.p)
+
+    def figure(quantity: Quantity) -> wire.Mean:
+        return wire.Mean(estimate=quantity.estimate, **_limits(found, quantity))
+
     return wire.SetSizeEstimate(
-        **dict(_recoverability(found.verdict)),
+        recoverable=verdict.recoverable,
+        threshold=verdict.threshold,
+        verdict=str(verdict),
         method="histogram" if sample.p == 1 else request.method,
         p=sample.p,
         observed_sets=seen,
         distribution=[
-            wire.SizeBin(size_from=first, size_to=after - 1, probability=share.estimate, **_limits(share))
+            wire.SizeBin(
+                size_from=first, size_to=after - 1, probability=share.estimate, **_limits(found, share)
+            )
             for first, after, share in zip(found.edges, found.edges[1:], found.shares, strict=False)
         ],
-        mean=wire.Mean(estimate=found.mean.estimate, **_limits(found.mean)),
-        observed_mean=wire.Estimate(**vars(sample.observed_mean())),
-        unseen_sets=wire.Estimate(**vars(found.unseen_sets)),
+        mean=figure(found.mean),
+        observed_mean=figure(found.observed_mean),
+        unseen_sets=figure(found.unseen_sets),
+        contradicted=found.contradicted,
         spikes=list(found.spikes),
         poor_fit=found.poor_fit,
         cramer_rao=bounds,
+        plan=_plan(verdict.plan, [UNBIASED]) if verdict.plan else None,
         notes=list(_notes(found)),
     )
 
@@ -73,36 +84,32 @@ def cramer_rao(request: wire.CramerRaoRequest) -> wire.CramerRaoBounds:
         prior_information=request.prior_information,
         prior_information_mean=request.prior_information_mean,
     )
-    return _bounds(least, judge_distribution(theta, request.p))
+    return _bounds(least, Tail.of_distribution(theta), request.p)
 
 
 @_refusals()
 def plan(request: wire.PlanRequest) -> wire.Plan:
     """The sampling rate and the number of sets that a wanted error needs."""
-    notes = ["The figures are for an unbiased estimator. The spline gets by with fewer sets on smooth data."]
+    notes = [UNBIASED]
     if request.pilot:
         pilot = _estimate(request.pilot, "spline")
-        if pilot.sample.largest > MAX_BOUNDED_SIZE:
+        if pilot.contradicted:
+            return _plan(RatePlan(np.array([], int), [], None), [str(pilot.verdict)])
+        if not pilot.is_bounded:
             raise InvalidInput(f"pilot: its true sizes pass {MAX_BOUNDED_SIZE:,}, the limit for a plan")
         if not pilot.verdict.recoverable:
-            notes.append("The pilot's own p is too low to pin the distribution down, so the plan is rough.")
+            notes.append(
+                "The pilot is too thin or too small to pin the distribution down: the plan is rough."
+            )
         theta = pilot.fit.theta()
     else:
         theta = np.array(request.distribution)
     planned = estimation.plan(theta, request.error, request.sizes, request.total_sets)
-    best = planned.best
-    if best is None:
+    if planned.best is None:
         notes.append(
             "No p reaches this error with the sets at hand: allow more error, or ask for fewer sizes."
         )
-    return wire.Plan(
-        p=best.p if best else None,
-        observed_sets=best.observed_sets if best else None,
-        sets=best.sets if best else None,
-        sizes=planned.sizes.tolist(),
-        options=[wire.PlanOption.model_validate(option, from_attributes=True) for option in planned.options],
-        notes=notes,
-    )
+    return _plan(planned, notes)
 
 
 @_refusals()
@@ -144,26 +151,34 @@ def _estimate(sample: wire.ThinnedSample, method: wire.Method) -> SetSizes:
     return estimation.estimate_set_sizes(sizes, sample.p, counts, total_sets=sample.total_sets, method=method)
 
 
-def _limits(quantity: Quantity) -> dict[str, float]:
-    limits = {"low": quantity.low, "high": quantity.high}
+def _limits(found: SetSizes, quantity: Quantity) -> dict[str, Any]:
+    limits = {"low": quantity.low, "high": quantity.high, "trust": found.trust(quantity)}
     if quantity.model:
         limits["model_low"], limits["model_high"] = quantity.model
     return limits
 
 
-def _recoverability(verdict: Verdict) -> wire.Recoverability:
-    return wire.Recoverability(
-        recoverable=verdict.recoverable, threshold=verdict.threshold, verdict=str(verdict)
+def _plan(planned: RatePlan, notes: list[str]) -> wire.Plan:
+    best = planned.best
+    return wire.Plan(
+        p=best.p if best else None,
+        observed_sets=best.observed_sets if best else None,
+        sets=best.sets if best else None,
+        sizes=planned.sizes.tolist(),
+        options=[wire.PlanOption.model_validate(option, from_attributes=True) for option in planned.options],
+        notes=notes,
     )
 
 
-def _bounds(least: VarianceBounds, verdict: Verdict) -> wire.CramerRaoBounds:
+def _bounds(least: VarianceBounds, tail: Tail, p: float) -> wire.CramerRaoBounds:
     *shares, mean = (
         log if math.isfinite(log) else None
         for log in [*least.log10_variance.tolist(), least.log10_variance_mean]
     )
     return wire.CramerRaoBounds(
-        **dict(_recoverability(verdict)),
+        recoverable=p > tail.threshold,
+        threshold=tail.threshold,
+        verdict=tail.describe(p),
         sizes=least.sizes.tolist(),
         log10_variance=shares,
         log10_variance_mean=mean,
@@ -171,20 +186,15 @@ def _bounds(least: VarianceBounds, verdict: Verdict) -> wire.CramerRaoBounds:
 
 
 def _notes(found: SetSizes) -> Iterator[str]:
-    if found.contradicted:
-        yield (
-            f"No distribution gives these counts when thinned by p = {found.sample.p:g}, so no figure here "
-            "can be trusted. Check p and the number of sets, and that elements were sampled independently."
-        )
-        if found.sample.may_be_empty:
-            yield "Sizes of 0 must list every set that showed nothing, or else be left out."
-    elif found.poor_fit:
-        yield "The counts rejected every smooth fit, so EM finished the estimate."
     if not found.verdict.recoverable:
         yield str(found.verdict)
+    if found.contradicted:
+        return
+    if found.poor_fit:
+        yield "The counts rejected every smooth fit, so EM finished the estimate."
     if found.spikes:
         yield f"The distribution has a spike at size {', '.join(map(str, found.spikes))}."
     if found.edges[0] == 0 and found.sample.p < 1:
         yield "A set that showed nothing may be truly empty, so the distribution starts at size 0."
-    if found.verdict.heavy and found.sample.sets < FEW_SETS:
+    if found.verdict.tail.decay >= SLOW_DECAY and found.sample.sets < FEW_SETS:
         yield "So few sets may have missed a rare, huge one, which would put the mean above its interval."

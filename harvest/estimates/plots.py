@@ -26,7 +26,9 @@ def figure(estimate: SetSizeEstimate, observed: Mapping[int, int]) -> Figure:
     panel.plot(middles[seen > 0], seen[seen > 0], "x", color="0.35", markersize=5, label="As observed")
     panel.set(xscale="log", yscale="log", xlabel="Size", ylabel="Share of sets, per size")
     panel.set(xlim=(0.8, edges[-1]), ylim=(floor, 1.3))
-    caveat = "" if estimate.recoverable else " (too low: rely on the band)"
+    caveat = "" if estimate.recoverable else " (rely on the band)"
+    if estimate.contradicted:
+        caveat = " (the data contradict this)"
     panel.set_title(f"{estimate.observed_sets:,} sets seen at p = {estimate.p:g}{caveat}", loc="left")
     panel.spines[["top", "right"]].set_visible(False)
     panel.grid(alpha=0.25)

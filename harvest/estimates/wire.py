@@ -168,6 +168,9 @@ class Smoothed(Answer):
     model_low: float | None = None
     """With `model_high`, an interval that holds only if the distribution is smooth."""
     model_high: float | None = None
+    trust: Literal["yes", "if_smooth", "no"] | None = None
+    """For a figure recovered from thinned data: whether its bounds, or only its model interval, or neither,
+    lie within 25% of it."""
 
 
 class Mean(Smoothed, Estimate):
@@ -198,10 +201,11 @@ class Share(Answer):
 
 class Recoverability(Answer):
     recoverable: bool
-    """Whether p is above `threshold`. At or below it, more sets hardly help."""
+    """Whether p is above `threshold`, and any data are enough to tell and fit the declared sampling."""
     threshold: float
+    """At or below this rate, more sets hardly help with the shares of single sizes."""
     verdict: str
-    """The same in words."""
+    """What can be trusted and what cannot, in words."""
 
 
 class CramerRaoBounds(Recoverability):
@@ -210,26 +214,6 @@ class CramerRaoBounds(Recoverability):
     sizes: list[int]
     log10_variance: list[float | None]
     log10_variance_mean: float | None
-
-
-class SetSizeEstimate(Recoverability):
-    method: Literal["spline", "em", "histogram"]
-    p: float
-    observed_sets: int
-    """The sets that showed at least one element."""
-    distribution: list[SizeBin]
-    """Sizes to 10 singly, then doubling bins."""
-    mean: Mean
-    observed_mean: Estimate
-    """The mean true size of the observed sets, which is unbiased at any p."""
-    unseen_sets: Estimate
-    spikes: list[int]
-    """Sizes that hold far more sets than their neighbours."""
-    poor_fit: bool
-    """The counts rejected every smooth fit, so EM finished the estimate."""
-    cramer_rao: CramerRaoBounds | None
-    """For sizes to 10, were the estimate the truth. Null if sizes pass 200,000, or the sets are counted."""
-    notes: list[str]
 
 
 class PlanOption(Answer):
@@ -248,6 +232,31 @@ class Plan(Answer):
     sets: int | None
     sizes: list[int]
     options: list[PlanOption]
+    notes: list[str]
+
+
+class SetSizeEstimate(Recoverability):
+    method: Literal["spline", "em", "histogram"]
+    p: float
+    observed_sets: int
+    """The sets that showed at least one element."""
+    distribution: list[SizeBin]
+    """Sizes to 10 singly, then doubling bins."""
+    mean: Mean
+    """The elements seen, over p times the sets, seen and unseen."""
+    observed_mean: Mean
+    """The mean true size of the observed sets."""
+    unseen_sets: Mean
+    contradicted: bool = False
+    """No distribution gives these counts under the declared sampling, so no figure can be trusted."""
+    spikes: list[int]
+    """Sizes that hold far more sets than their neighbours."""
+    poor_fit: bool
+    """The counts rejected every smooth fit, so EM finished the estimate."""
+    cramer_rao: CramerRaoBounds | None
+    """For sizes to 10, were the estimate the truth. Null if sizes pass 200,000, or the sets are counted."""
+    plan: Plan | None = None
+    """For an error of 10% at this p and above, were the estimate the truth. Null if the data support none."""
     notes: list[str]
 
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from scipy.stats import binom, poisson
+from scipy.stats import binom, geom, poisson
 
 from estimation import InvalidData, cramer_rao, plan
 from estimation.thinning.model import Sample
-from estimation.thinning.verdict import judge_distribution, judge_sample
-from tests.estimation.samples import power_law, thinned, visible
+from estimation.thinning.tails import Tail
+from tests.estimation.samples import power_law, thinned
 
 
 def fisher_information(theta, p):
@@ -75,12 +75,14 @@ POISSON = poisson.pmf(np.arange(30), 0.5)
         (power_law(), 0.6, True),
         (GEOMETRIC, 0.25, False),
         (GEOMETRIC, 0.45, True),
+        (geom.pmf(np.arange(1, 200), 1 / 6), 0.5, True),
+        (geom.pmf(np.arange(1, 200), 1 / 6), 0.4, False),
         (POISSON, 0.3, True),
     ],
 )
 def test_the_threshold_follows_the_tail(theta, p, recoverable):
-    assert judge_distribution(theta, p).recoverable == recoverable
-    assert judge_sample(Sample.of(visible(thinned(theta, p, 100_000)), p)).recoverable == recoverable
+    for tail in Tail.of_distribution(theta), Tail.of_sample(Sample.of(thinned(theta, p, 100_000), p)):
+        assert (p > tail.threshold) == recoverable
 
 
 def test_a_plan_just_meets_its_error():

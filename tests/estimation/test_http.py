@@ -42,7 +42,7 @@ def test_the_published_examples_work(http):
         (example,) = item["post"]["requestBody"]["content"]["application/json"]["schema"]["examples"]
         response = http.post(path, json=example)
         assert response.status_code == 200
-        assert not any("No distribution" in note for note in response.json().get("notes", ()))
+        assert not response.json().get("contradicted")
 
 
 def test_counts_and_sizes_give_the_same_answer(http):
@@ -56,6 +56,15 @@ def test_counts_and_sizes_give_the_same_answer(http):
     assert answer["cramer_rao"]["log10_variance_mean"] > 50
     assert estimate(http, "set-sizes", p=0.25, counts=counts, method="em")["method"] == "em"
     assert estimate(http, "plan", error=0.1, pilot={"p": 0.25, "counts": counts})["p"] > 0.5
+
+
+def test_a_contradicted_sample_gets_no_bounds_and_no_plan(http):
+    sample = {"p": 0.8, "counts": {"1": 5120, "2": 880, "3": 310}, "total_sets": 6310}
+    answer = estimate(http, "set-sizes", **sample)
+    assert answer["contradicted"] and not answer["recoverable"] and answer["notes"] == [answer["verdict"]]
+    assert answer["plan"] is answer["cramer_rao"] is None
+    planned = estimate(http, "plan", error=0.1, pilot=sample)
+    assert planned["p"] is None and planned["notes"] == [answer["verdict"]]
 
 
 def test_a_small_heavy_tailed_sample_comes_with_a_warning():

@@ -115,6 +115,59 @@ def test_counts_that_thinning_cannot_give_are_flagged():
     assert {(share.low, share.high) for share in found.shares} == {(0, 1)}
 
 
+@pytest.mark.parametrize("p", [0.3, 0.8])
+@pytest.mark.parametrize("mistake", ["own total", "a few zeros"])
+def test_a_contradicted_count_of_sets_gives_no_confident_figure(p, mistake):
+    sizes = thinned(power_law(), p)
+    seen = visible(sizes)
+    if mistake == "own total":
+        found = estimate_set_sizes(seen, p, total_sets=len(seen))
+    else:
+        found = estimate_set_sizes(np.r_[seen, 0, 0], p)
+    assert not found.verdict.recoverable and found.verdict.plan is None
+    assert str(found.verdict).startswith("The data contradict")
+    for figure in (*found.shares, found.mean, found.observed_mean, found.unseen_sets):
+        assert found.trust(figure) == "no" and figure.model is None
+    assert all_hold(found, power_law()) and holds(found.unseen_sets, (sizes == 0).sum())
+
+
+@pytest.mark.parametrize("method", ["spline", "em"])
+def test_with_no_set_unseen_the_mean_is_that_of_the_scaled_sizes(method):
+    sizes = np.r_[20000, 9000, 700, 2500, 350, 80, 40, 50, np.linspace(4, 100, 20).round()]
+    found = estimate_set_sizes(sizes, 0.5, method=method)
+    assert found.mean.estimate == pytest.approx(2411.43, abs=0.01) == found.observed_mean.estimate
+    assert found.unseen_sets.estimate == 0
+
+
+@pytest.mark.parametrize(("p", "error"), [(0.99, 0.002), (0.8, 0.01), (0.5, 0.03)])
+def test_the_mean_follows_a_heavy_tail(p, error):
+    rng = np.random.default_rng(0)
+    true = np.minimum(rng.zipf(1.8, 20_000), 100_000)
+    found = estimate_set_sizes(visible(rng.binomial(true, p)), p)
+    assert found.mean.estimate == pytest.approx(true.mean(), rel=error)
+
+
+def test_the_verdict_goes_figure_by_figure_and_holds_as_sets_are_added():
+    rng, trusted = np.random.default_rng(0), []
+    for sets in (500, 5000, 200_000):
+        found = estimate_set_sizes(visible(rng.binomial(rng.geometric(1 / 6, sets), 0.5)), 0.5)
+        verdict, best = found.verdict, found.verdict.plan.best
+        assert verdict.recoverable and not verdict.tail.heavy
+        assert f"{best.sets:,} sets at p = {best.p:g}" in str(verdict)
+        shares = np.diff(1 - (5 / 6) ** (found.edges - 1))
+        pairs = [*zip(found.shares, shares, strict=True), (found.mean, 6)]
+        good = [(figure, truth) for figure, truth in pairs if found.trust(figure) != "no"]
+        assert all(truth == pytest.approx(figure.estimate, rel=0.25) for figure, truth in good)
+        trusted.append(len(good))
+    assert 0 < trusted[0] < trusted[1] < trusted[2]
+    assert found.trust(found.mean) == "yes" and found.trust(found.shares[0]) == "if_smooth"
+
+
+def test_a_few_sets_approve_nothing():
+    found = estimate_set_sizes([3], 0.9)
+    assert not found.verdict.recoverable and "too few" in str(found.verdict)
+
+
 @pytest.mark.parametrize(
     ("sizes", "p", "options", "cause"),
     [
@@ -143,8 +196,12 @@ def test_bad_input_is_refused(sizes, p, options, cause):
     st.dictionaries(st.integers(0, 40), st.integers(1, 10**9), min_size=1, max_size=5).filter(any),
     st.sampled_from([0.01, 0.5, 0.99, 1 - 1e-12]),
 )
-def test_any_counts_give_finite_ordered_figures(counts, p):
+def test_any_counts_give_finite_figures_that_agree(counts, p):
     found = estimate_set_sizes(list(counts), p, list(counts.values()))
     assert sum(share.estimate for share in found.shares) == pytest.approx(1)
     for each in (*found.shares, found.mean, found.unseen_sets):
         assert 0 <= each.low <= each.estimate <= each.high < np.inf
+    mean, seen = found.mean.estimate, found.sample.visible().sets
+    assert mean * (seen + found.unseen_sets.estimate) == pytest.approx(found.sample.elements)
+    assert mean <= found.observed_mean.estimate * (1 + 1e-9) <= found.sample.elements / seen * (1 + 1e-6)
+    assert str(found.verdict)
