@@ -23,8 +23,9 @@ from scrapy.http import HtmlResponse
 from harvest import Session, crawl
 from harvest.crawling.judges import Judged, Matching
 from harvest.sources import Feedback, Starts
-from harvest.sources.web.pages import Page
+from harvest.sources.web.pages import read_html
 from harvest.sources.web.plugin import WebOptions, WebSource
+from harvest.sources.web.site import NOT_A_PAGE
 
 MENTIONS = (1, 5)
 """One mention is what `--keyword` asks for. A page with five is more likely about the topic."""
@@ -64,12 +65,12 @@ class Baseline(scrapy.Spider):
             raise CloseSpider
         if not isinstance(response, HtmlResponse):
             return
-        page = Page(response.text, response.url)
+        page = read_html(response.text, response.url)
         self.fetched[response.url] = page.text
         on_topic = response.url in self.relevant
-        for link, texts in page.links.items():
-            if link.startswith(self.home.rpartition("/")[0]):
-                named = self.topic and mentions(self.topic, " ".join([link.split("/", 3)[3], *texts]))
+        for link, outlink in page.links.items():
+            if link.startswith(self.home.rpartition("/")[0] + "/") and not NOT_A_PAGE.search(link):
+                named = self.topic and mentions(self.topic, " ".join([link.split("/", 3)[3], *outlink.texts]))
                 score = 2 * bool(named) + on_topic
                 # A link that is met again in a better light moves up the queue.
                 if link != self.home and score > self.scores.get(link, -1):

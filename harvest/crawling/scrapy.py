@@ -24,7 +24,8 @@ from harvest.crawling.judges import Document
 from harvest.crawling.loop import Crawler
 from harvest.errors import SourcePaused
 from harvest.session import Session
-from harvest.sources.web.pages import Page, canonical, hint
+from harvest.sources.web.pages import hint, read_html
+from harvest.sources.web.urls import canonical
 from harvest.wire import MAX_BATCH, Link, Observation
 
 __all__ = ["BudgetedSpider"]
@@ -168,9 +169,11 @@ class BudgetMiddleware:
         return node
 
     def _document(self, node: str, response: Response, requests: list[Request]) -> Document:
-        page = Page(response.text if isinstance(response, HtmlResponse) else "", response.url)
+        page = read_html(response.text if isinstance(response, HtmlResponse) else "", response.url)
         links = dict.fromkeys(self._remember(request) for request in requests if self._is_on_site(request))
-        neighbors: list[Link] = [hint(link, page.links.get(link, [])) for link in links]
+        neighbors: list[Link] = [
+            hint(link, page.links[link].texts if link in page.links else []) for link in links
+        ]
         final = canonical(response.url) if response.meta.get("redirect_urls") else node
         return Document(
             node,

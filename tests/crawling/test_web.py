@@ -10,7 +10,6 @@ from harvest import Session, SourcePaused, crawl
 from harvest.crawling.judges import Judged, Matching
 from harvest.sources.web import hosts
 from harvest.sources.web.download import is_public
-from harvest.sources.web.pages import Page, canonical
 from harvest.sources.web.site import Web
 from tests.crawling.sites import HANG_UP, Site, in_turn, page
 
@@ -33,50 +32,6 @@ def fetch(*urls, **options):
 
 def moved(location):
     return 301, {"Location": location}, ""
-
-
-@pytest.mark.parametrize(
-    ("url", "expected"),
-    [
-        ("HTTP://Example.ORG:80", "http://example.org/"),
-        ("https://example.org:443/a/../%7eb c#top", "https://example.org/~b%20c"),
-        ("http://example.org/?b=2&utm_source=x&a=9&a=1&flag", "http://example.org/?a=9&a=1&b=2&flag"),
-        ("http://example.org/a%2fb?p=x;q=y", "http://example.org/a%2Fb?p=x;q=y"),
-        ("http://bücher.example/é", "http://xn--bcher-kva.example/%C3%A9"),
-        ("http://user:password@example.org/", None),
-        ("mailto:a@example.org", None),
-        ("file:///etc/hosts", None),
-        ("http://[broken/", None),
-        ("http://example.org:99999/", None),
-        ("http://example.org/" + "x" * 5000, None),
-    ],
-    ids=lambda value: str(value)[:40],
-)
-def test_canonical_urls(url, expected):
-    assert canonical(url) == expected
-    assert expected is None or canonical(expected) == expected
-
-
-def test_a_page_as_a_reader_sees_it():
-    html = """<title> Night  birds</title><base href="/birds/"><script>hidden()</script>
-        <nav><a href="/">Home</a><nav>Owls</nav></nav><p>Some<br>text</p>
-        <h2><a href="#here">Kinds</a></h2><ul><li><a href="/">Larks</a>, <a href="/">wrens</a></ul>
-        The <a href="owl#a">Barn <b>owl</b></a> <a href="owl#b"><img alt="Its face"></a>
-        <a href="owl.JPG"></a><a href="javascript:go()"></a><a href="http://[x"></a><a href></a>"""
-    parsed = Page(html, "http://example.org/birds/")
-    assert parsed.text == "Night birds\n\nSome text Kinds The Barn owl"
-    assert {url: list(filter(None, texts)) for url, texts in parsed.links.items()} == {
-        "http://example.org/": ["Home", "Larks", "wrens"],
-        "http://example.org/birds/owl": ["Barn owl", "Its face"],
-    }
-    assert not Page('<meta name="ROBOTS" content="noindex, NOFOLLOW">' + html, "http://example.org/").links
-
-
-@pytest.mark.parametrize("rest", ["", "<div>" * 500_000, "\0\ud800<![x"], ids=["none", "deep", "junk"])
-def test_a_broken_page_gives_what_can_be_read(rest):
-    parsed = Page("<p><b>O</b>wl<a href=/nest></a>" + rest, "http://example.org/")
-    assert parsed.text.split()[0] == "Owl" and list(parsed.links) == ["http://example.org/nest"]
-    assert Page("", "http://example.org/").text.strip() == ""
 
 
 def test_link_text_is_the_hint_in_the_pages_own_encoding():

@@ -1,163 +1,122 @@
-"""URLs in canonical form, and what a reader sees on a page."""
+"""An HTML page: its text, its links, and what it asks of crawlers."""
 
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import lru_cache
-from urllib.parse import unquote, urljoin, urlsplit
+from urllib.parse import unquote
 
-from lxml import etree
-from w3lib.url import canonicalize_url, safe_url_string
+import turbohtml
+from turbohtml import Element
 
-from harvest.wire import MAX_ID_LENGTH, Neighbor
+from harvest.sources.web.text import main_text
+from harvest.sources.web.urls import absolute, canonical
+from harvest.wire import Attributes, Neighbor
 
-DEFAULT_PORTS = {"http": 80, "https": 443}
-TRACKING = re.compile(r"(utm_\w+|fbclid|gclid|msclkid)=")
-NOT_A_PAGE = re.compile(
-    r"\.(7z|apk|avi|avif|bmp|bz2|css|deb|dmg|docx?|epub|exe|flac|gif|gz|ico|iso|jar|jpe?g|m4a|mkv|mov|mp[34]"
-    r"|msi|od[pst]|ogg|pdf|png|pptx?|ps|rar|rpm|svg|tar|tgz|tiff?|ttf|wav|web[mp]|whl|woff2?|xlsx?|xz|zip)$",
-    re.IGNORECASE,
-)
-UNSEEN = {"script", "style", "noscript", "template", "svg"}
-MENUS = {"nav", "navigation", "contentinfo"}
-"""Tags and roles whose text is no part of a page's own: a menu names every topic of a site."""
-INLINE = {"b", "i", "em", "strong", "u", "mark", "small", "sub", "sup", "wbr", "font"}
-BLOCK = re.compile("h[1-6]|[dou]l|d[dt]|tr|li|p|br|div|pre|body|main|section|article|aside|header|footer")
-MAX_DEPTH = 2000
+LINKS = "a[href], area[href], frame[src], iframe[src], link[rel~=next i][href]"
+REFRESH = re.compile(r"""\s*([\d.]+)[\s;,]+(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+MAX_TAGS = 400_000
+"""With the limit on bytes, it bounds the size of the tree."""
 MAX_LINKS = 5000
 HINT_CHARACTERS = 300
 
 
-@lru_cache(maxsize=20_000)
-def canonical(url: str) -> str | None:
-    """One spelling for all that name the same page, or None if it is no URL of a page on the web.
+@dataclass
+class Outlink:
+    """All of a page's links to one other page."""
 
-    The query's parameters are sorted but not rewritten, since the page is fetched by this spelling.
-    """
-    try:
-        parts = urlsplit(safe_url_string(url.strip()))
-        if parts.scheme not in DEFAULT_PORTS or not parts.hostname or "@" in parts.netloc:
-            return None
-        host = parts.netloc.removesuffix(f":{DEFAULT_PORTS[parts.scheme]}") if parts.port != 0 else ""
-        page = canonicalize_url(f"{parts.scheme}://{host}{parts.path}")
-    except ValueError:
-        return None
-    kept = (parameter for parameter in parts.query.split("&") if parameter and not TRACKING.match(parameter))
-    query = "&".join(sorted(kept, key=lambda parameter: parameter.partition("=")[0]))
-    result = f"{page}?{query}" if query else page
-    return result if host and len(result) <= MAX_ID_LENGTH else None
+    address: str
+    """As the first of them spells it."""
+    texts: list[str] = field(default_factory=list)
 
 
-def hint(url: str, texts: list[str]) -> Neighbor:
+@dataclass
+class Content:
+    """What was read from a response of any type."""
+
+    title: str = ""
+    body: str = ""
+    links: dict[str, Outlink] = field(default_factory=dict)
+    """By the ids of the pages that they lead to."""
+    html: str | None = None
+    canonical: str | None = None
+    """The id of the page of which it says that it is a copy."""
+    refresh: str = ""
+    """The content of its refresh tag."""
+    robots: list[str] = field(default_factory=list)
+    """Its rules for crawlers, each in the form of an `X-Robots-Tag` header."""
+
+    @property
+    def text(self) -> str:
+        return f"{self.title}\n\n{self.body}"
+
+    def link(self, address: str | None, *texts: str) -> None:
+        """Add a link to this address, if there is one."""
+        if address and (node := canonical(address)):
+            self.links.setdefault(node, Outlink(address)).texts.extend(filter(None, texts))
+
+
+def read_html(html: str, url: str) -> Content:
+    """The content of the page that was fetched from `url`."""
+    if html.count("<") > MAX_TAGS:
+        html = "<".join(html.split("<", MAX_TAGS)[:-1])
+    tree = turbohtml.parse(html, positions=False)
+    base = absolute(_first(tree.select("base[href]"), "href"), url) or url
+    title = tree.select_one("title:not(svg *)")
+    content = Content(title=_line(title.text, 1000) if title else "", html=html)
+
+    if declared := _first(tree.select("head link[rel~=canonical i]"), "href"):
+        content.canonical = canonical(absolute(declared, base) or "")
+    # What is inside noscript mostly leads to a page that asks for JavaScript.
+    content.refresh = _first(tree.select("meta[http-equiv=refresh i]:not(noscript *)"), "content")
+    for meta in tree.select("meta[name][content]"):
+        content.robots.append(f"{meta.attr('name')}: {meta.attr('content')}")
+
+    outward = _read_links(tree.select(LINKS), content, url, base)
+    if body := tree.select_one("body"):
+        content.body = main_text(body, outward)
+    return content
+
+
+def _read_links(elements: list[Element], content: Content, url: str, base: str) -> list[Element]:
+    """Add the links to `content`, and return the elements that do not lead back to the page itself."""
+    own, outward = {canonical(url), content.canonical or canonical(url)}, []
+    addresses: dict[str, str | None] = {}
+    for element in elements:
+        href = (element.attr("href") or element.attr("src") or "").partition("#")[0]
+        if href not in addresses:
+            addresses[href] = absolute(href, base) if len(addresses) < MAX_LINKS else None
+        address = addresses[href]
+        if address and (not href or canonical(address) in own):
+            continue
+        outward.append(element)
+        text = element.text.strip() or _first([element, *element.select("img")], "alt")
+        content.link(address, _line(text), _line(element.attr("title") or ""))
+    return outward
+
+
+def refresh_target(value: str, url: str) -> tuple[float, str | None]:
+    """The seconds and the address that a `Refresh` header or tag gives."""
+    match = REFRESH.match(value)
+    return (float("0" + match[1].partition(".")[0]), absolute(match[2], url)) if match else (0, None)
+
+
+def hint(node: str, texts: Iterable[str]) -> Neighbor:
     """A link as a reader sees it: its text, and the words in its address."""
-    parts = urlsplit(url)
-    words = re.findall(r"[^\W\d_]{2,}", unquote(f"{parts.path} {parts.query}").lower())
-    text = " ".join(dict.fromkeys(filter(None, texts)))[:HINT_CHARACTERS]
-    return Neighbor(node=url, text=text, attributes={"url": [parts.netloc, *dict.fromkeys(words[:20])]})
+    text = " ".join(dict.fromkeys(texts))[:HINT_CHARACTERS]
+    return Neighbor(node=node, text=text, attributes=_address_words(node))
 
 
-class Page:
-    """An HTML page, read in one pass. No tree is built, since a small page can be made to need a huge one."""
-
-    def __init__(self, html: str, url: str) -> None:
-        reader = _Reader()
-        with suppress(etree.LxmlError, RecursionError):  # What was read until then stands.
-            parser = etree.HTMLParser(target=reader, encoding="utf-8", huge_tree=True)
-            etree.fromstring(html.encode(errors="replace"), parser)
-        self.title = _words(reader.title)
-        self.text = f"{self.title}\n\n{_words(reader.body)}"
-        self.links: dict[str, list[str]] = {}
-        """The texts of the links to each other page."""
-        own, base = canonical(url), join(url, reader.base) or url
-        for href, texts in reader.anchors.items() if reader.may_follow else ():
-            target = canonical(join(base, href))
-            if target and target != own and not NOT_A_PAGE.search(urlsplit(target).path):
-                self.links.setdefault(target, []).extend(map(_words, texts))
+@lru_cache(maxsize=20_000)
+def _address_words(node: str) -> Attributes:
+    site, _, rest = node.partition("://")[2].partition("/")
+    words = re.findall(r"[^\W\d_]{2,}", unquote(rest).lower())
+    return {"url": [site, *dict.fromkeys(words[:20])]}
 
 
-class _Reader:
-    """Takes the parser's events, and sends each piece of text where it belongs."""
-
-    def __init__(self) -> None:
-        self.title: list[str] = []
-        self.body: list[str] = []
-        self.anchors: dict[str, list[list[str]]] = {}
-        self.base, self.may_follow = "", True
-        self._line_start, self._has_own_words = 0, False
-        self._open: list[tuple[list[str] | None, list[str] | None]] = [(self.body, None)]
-        """For each open element, the texts of the page and of the link that its content adds to."""
-
-    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        if len(self._open) > MAX_DEPTH:
-            raise RecursionError
-        self._separate(tag)
-        text, link = self._open[-1]
-        if tag in UNSEEN:
-            text = link = None
-        elif tag in MENUS or attributes.get("role") in MENUS:
-            text = None
-        elif tag == "title":
-            text = self.title if text is not None and not self.title else None
-        elif tag in ("a", "area", "frame") and (href := attributes.get("href") or attributes.get("src")):
-            href = href.partition("#")[0]
-            link = [attributes.get("title", ""), " ", attributes.get("alt", ""), " "] if href else None
-            if link and (href in self.anchors or len(self.anchors) < MAX_LINKS):
-                self.anchors.setdefault(href, []).append(link)
-        elif tag == "img" and link is not None:
-            link.append(attributes.get("alt", ""))
-        elif tag == "base":
-            self.base = self.base or attributes.get("href", "")
-        elif tag == "meta" and attributes.get("name", "").lower() == "robots":
-            rules = re.split(r"[\s,]+", attributes.get("content", "").lower())
-            self.may_follow &= {"nofollow", "none"}.isdisjoint(rules)
-        self._open.append((text, link))
-
-    def end(self, tag: str) -> None:
-        self._separate(tag)
-        if len(self._open) > 1:
-            self._open.pop()
-
-    def data(self, piece: str) -> None:
-        text, link = self._open[-1]
-        if text is not None:
-            text.append(piece)
-        if link is not None:
-            link.append(piece)
-        elif text is self.body and not self._has_own_words:
-            self._has_own_words = any(map(str.isalnum, piece))
-
-    def close(self) -> None:
-        pass
-
-    def _separate(self, tag: str) -> None:
-        """Words end at most tags. A line of links alone is dropped: like a menu, it is about other pages."""
-        if BLOCK.fullmatch(tag):
-            if not self._has_own_words:
-                del self.body[self._line_start :]
-            self.body.append(" ")
-            self._line_start, self._has_own_words = len(self.body), False
-        if tag not in INLINE:
-            self.data(" ")
+def _first(elements: list[Element], attribute: str) -> str:
+    return next(filter(None, (element.attr(attribute) for element in elements)), "")
 
 
-def join(base: str, href: str) -> str:
-    with suppress(ValueError):
-        return urljoin(base, href.strip())
-    return ""
-
-
-def destination(url: str, location: str) -> str:
-    """Where a redirect leads, or nothing if that is no web page.
-
-    Its query stays as the server wrote it: in canonical form, it might be redirected again without end.
-    """
-    target = join(url, location)
-    page = canonical(target)
-    if page is None:
-        return ""
-    query = urlsplit(safe_url_string(target)).query
-    return page.partition("?")[0] + (f"?{query}" if query else "")
-
-
-def _words(pieces: list[str]) -> str:
-    return " ".join("".join(pieces).split())
+def _line(text: str, limit: int = HINT_CHARACTERS) -> str:
+    return " ".join(text[: 10 * limit].split())[:limit]

@@ -7,8 +7,8 @@ from pydantic import AfterValidator, Field
 from harvest.client.clients import RemoteSession, every
 from harvest.errors import InvalidInput
 from harvest.sources import FetchDocument, Source, SourceOptions
-from harvest.sources.web.pages import canonical
 from harvest.sources.web.site import Web, domain_name
+from harvest.sources.web.urls import canonical
 from harvest.wire import MAX_BATCH
 
 

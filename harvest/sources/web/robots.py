@@ -11,7 +11,7 @@ from harvest.crawling.fetching import log
 from harvest.errors import SourcePaused
 from harvest.sources.web.download import MAX_REDIRECTS, Download, Downloader, Unreachable
 from harvest.sources.web.hosts import Host
-from harvest.sources.web.pages import destination
+from harvest.sources.web.urls import absolute
 
 MAX_BYTES = 512 * 1024
 KEPT_SECONDS = 24 * 3600
@@ -68,7 +68,7 @@ class Robots:
     async def _download(self, url: str) -> Download:
         for _ in range(MAX_REDIRECTS + 1):
             download = await self._downloader.get(url, MAX_BYTES, any_type=True)
-            if not (download.location and (url := destination(url, download.location))):
+            if not (download.location and (url := absolute(download.location, url) or "")):
                 break
         return download
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from typing import Self
@@ -22,12 +23,19 @@ from harvest.sources.web.download import (
     is_text,
 )
 from harvest.sources.web.hosts import Host, Hosts
-from harvest.sources.web.pages import Page, canonical, destination, hint
+from harvest.sources.web.pages import hint, read_html
 from harvest.sources.web.robots import Robots
+from harvest.sources.web.urls import absolute, canonical
 from harvest.wire import Link, Observation
 
 OVERLOADED = (429, 502, 503, 504)
 TRIES = 3
+NOT_A_PAGE = re.compile(
+    r"\.(7z|apk|avi|avif|bmp|bz2|css|deb|dmg|docx?|epub|exe|flac|gif|gz|ico|iso|jar|jpe?g|m4a|mkv|mov|mp[34]"
+    r"|msi|od[pst]|ogg|pdf|png|pptx?|ps|rar|rpm|svg|tar|tgz|tiff?|ttf|wav|web[mp]|whl|woff2?|xlsx?|xz|zip)$"
+    r"|/_sources/.*\.txt$",
+    re.IGNORECASE,
+)
 
 
 class Gone(Exception):
@@ -88,7 +96,7 @@ class Web:
         """The page at the end of any redirects, and its address."""
         download = await self._get(url)
         for _ in range(MAX_REDIRECTS):
-            if not (download.location and (target := destination(url, download.location))):
+            if not (download.location and (target := absolute(download.location, url))):
                 break
             try:
                 url, download = target, await self._get(target)
@@ -107,10 +115,16 @@ class Web:
         _, text = html_to_unicode(kind, download.body)
         if kind.lower().startswith("text/plain"):
             return Document(node, "", text, same_as=same_as)
-        page = await asyncio.to_thread(Page, text, url)
-        links = [link for link in page.links if self._is_allowed(link) and not self._robots.forbids(link)]
+        page = await asyncio.to_thread(read_html, text, url)
+        links = [
+            link
+            for link in page.links
+            if not NOT_A_PAGE.search(link) and self._is_allowed(link) and not self._robots.forbids(link)
+        ]
+        if any(re.match("(?i)robots:.*(nofollow|none)", rule) for rule in page.robots):
+            links = []
         self._expect(links)
-        neighbors: list[Link] = [hint(link, page.links[link]) for link in links]
+        neighbors: list[Link] = [hint(link, page.links[link].texts) for link in links]
         title = page.title[:1000]
         return Document(node, title, page.text, {"title": title}, neighbors, same_as=same_as)
 

@@ -1,0 +1,77 @@
+"""A page's main text, by Resiliparse's extractor."""
+
+import re
+
+from resiliparse.extract.html2text import extract_plain_text
+from turbohtml import Element, Text
+
+UNSEEN = "script, style, template, noscript, svg, img, input, audio, video, object, dialog:not([open])"
+FURNITURE = """nav, menu, [role=navigation], [role=menu], [role=menubar], [role=banner], [role=contentinfo],
+    [role=complementary], [role=search], footer:not(blockquote *), .navheader, .navfooter, .docnav,
+    [style*="display:none" i], [style*="display: none" i], [style*="visibility:hidden" i],
+    [style*="visibility: hidden" i]"""
+"""What the extractor misses in some places, or on elements without a class."""
+MISNAMED = "section[id]:not([class]), div.section, dt, h2, h3, h4, .sidebar:has(> .titlepage)"
+"""Sections whose ids are made from their headings, and the boxed notes of books."""
+RENAMED = {"ul, ol, li, aside:is(.footnote, .footnote-list, .topic)": "section", "time, h1 a": "span"}
+"""The extractor drops dates, footnotes and many lists, and indents the code in the others."""
+
+TOO_COMPLEX = "/".join("*" * 100) + " | .//*[@*[100]]"
+"""The extractor's time grows with the square of a tree's depth, and of an element's attributes."""
+
+START, END = "\x02", "\x03"
+"""Control characters that mark the text of links while it passes through the extractor."""
+LINK = re.compile(f"{START}[^{END}]{{0,500}}{END}")
+MARK = re.compile(f"[{START}{END}](?:(?<![^ \n].) )?")
+LETTER = re.compile(r"[^\W\d_]")
+
+
+def main_text(body: Element, links: list[Element]) -> str:
+    """The text of a page's body, with its line breaks. The tree is changed on the way.
+
+    `links` lead to other pages. A line of them alone is left out: like a menu, it is about those pages.
+    """
+    _prepare(body)
+    outward = set(links)
+    for link in body.select("a"):
+        if link in outward:
+            link.insert(0, Text(START))
+            link.append(Text(END))
+        else:
+            link.tag = "span"
+    return _without_link_lines(extract_plain_text(body.html, main_content=True, list_bullets=False))
+
+
+def _prepare(body: Element) -> None:
+    body.remove(f"{UNSEEN}, {FURNITURE}")
+    for element in body.xpath_iter(TOO_COMPLEX):
+        assert isinstance(element, Element)
+        element.replace_with(Element("pre", children=[Text(element.to_text())]))
+    for code in body.select("pre:not(:has(br, div, p))"):  # A highlighter's classes could pass for furniture.
+        code.set_text(code.text)
+    for selector, tag in RENAMED.items():
+        for element in body.select(selector):
+            element.tag = tag
+    # The extractor takes names such as "cookie" and "sidebar" for furniture, but these are content.
+    for element in (*body.select(MISNAMED), *_wrappers(body)):
+        element.attrs.pop("id", None)
+        element.attrs.pop("class", None)
+    body.attrs.clear()
+
+
+def _wrappers(body: Element) -> list[Element]:
+    """The elements around the headline that hold most of the page. They are named for its layout."""
+    headline, half = body.select_one("main, [role=main], h1"), len(body.text) / 2
+    around = headline.ancestors if headline else ()
+    return [element for element in around if isinstance(element, Element) and len(element.text) > half]
+
+
+def _without_link_lines(text: str) -> str:
+    unlinked = LINK.sub(lambda link: "\n".join(START * (link[0].count("\n") + 1)), text)
+    kept, dropping = [], False
+    for line, rest in zip(text.split("\n"), unlinked.split("\n"), strict=True):
+        # The blank lines after it go with it.
+        dropping = not LETTER.search(rest) and (START in rest or (dropping and not line))
+        if not dropping:
+            kept.append(line)
+    return MARK.sub("", "\n".join(kept)).lstrip("\n").rstrip()
