@@ -6,6 +6,7 @@ from typing import Self
 
 from harvest.crawling.functions import load_function
 from harvest.crawling.judges import Judge, Matching
+from harvest.crawling.keywords import refuse_query
 from harvest.errors import InvalidInput
 
 
@@ -36,6 +37,13 @@ class Criteria:
         if self.keywords or self.patterns or not (earlier.function or earlier.ask):
             return self
         return replace(self, keywords=earlier.keywords, patterns=earlier.patterns)
+
+    def check(self) -> None:
+        """Raise `InvalidInput` for a keyword, pattern or function that cannot be what the user meant."""
+        for keyword in self.keywords:
+            refuse_query(keyword)
+        self.matching()
+        self.judge()
 
     def matching(self) -> Matching | None:
         return Matching(self.keywords, self.patterns) if self.keywords or self.patterns else None

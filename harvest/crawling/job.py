@@ -69,8 +69,7 @@ class Job:
         self.criteria = criteria or Criteria()
         if not settings.get("name"):  # A session that is named may exist, and know how it is judged.
             self.criteria = self.criteria or self._default_criteria()
-        self.criteria.matching()
-        self.criteria.judge()
+        self.criteria.check()
 
         if starts.random_seed is not None:
             settings["random_seed"] = starts.random_seed

@@ -4,20 +4,28 @@ import inspect
 import re
 import traceback
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from numbers import Number
 from typing import Any, Self
+from unicodedata import normalize
+from urllib.parse import unquote
 
 from harvest.crawling.fetching import Postponed, is_async, observation_of
+from harvest.crawling.keywords import Keyword
 from harvest.crawling.threads import Threads
 from harvest.errors import HarvestError, InvalidInput, SourceError
-from harvest.wire import Attributes, Link, Observation
+from harvest.text.tokens import fold
+from harvest.wire import Attributes, Link, Neighbor, Observation
 from harvest.wire.base import MAX_TEXT_LENGTH
+
+CACHED_LINKS = 20_000
 
 
 @dataclass(frozen=True)
 class Document:
-    """A fetched work or page, not yet judged."""
+    """A fetched paper, page or account, not yet judged. Fields that `Observation` has mean the same here."""
 
     node: str
     title: str
@@ -28,20 +36,40 @@ class Document:
     in_neighbors: list[Link] | None = None
     degree: int | None = None
     same_as: str | None = None
+    more: str | None = None
+    cost: int | None = None
     html: str | None = None
     """A page's markup, for the judge alone."""
+    target: bool | None = None
+    """A label that the source has settled, so that no judge is asked."""
+    amend: Callable[[Observation], Observation] | None = None
+    """The source's last word on the observation, once the label is in it."""
 
     @classmethod
     def of(cls, observation: Observation) -> Self:
-        fields = {name: value for name, value in observation if name in cls.__annotations__}
+        """What the observation shows, without its label."""
         text = observation.text or ""
-        fields.update(title=text.partition("\n\n")[0], text=text, attributes=observation.attributes or {})
-        return cls(**fields)
+        shown = {name: value for name, value in observation if name in _REPORTED}
+        return cls(
+            title=text.partition("\n\n")[0],
+            **shown | {"text": text, "attributes": observation.attributes or {}},
+        )
 
-    def observation(self, target: bool) -> Observation:
-        fields = vars(self) | {"text": self.text[:MAX_TEXT_LENGTH], "target": target}
-        del fields["title"], fields["html"]
-        return Observation(**fields)
+    def observation(
+        self, target: bool | None, by: str | None = None, reason: str | None = None
+    ) -> Observation:
+        """The report of this fetch, with a label or as `unlabelled`."""
+        fields = {name: getattr(self, name) for name in _REPORTED} | {"text": self.text[:MAX_TEXT_LENGTH]}
+        fields |= (
+            {"outcome": "unlabelled"} if target is None else {"target": target, "by": by, "reason": reason}
+        )
+        observation = observation_of(
+            self.node, {name: value for name, value in fields.items() if value is not None}
+        )
+        return self.amend(observation) if self.amend else observation
+
+
+_REPORTED = Document.__annotations__.keys() - {"title", "html", "target", "amend"}
 
 
 @dataclass(frozen=True)
@@ -55,57 +83,62 @@ class Decision:
 
 Judge = Callable[[Document], object]
 FetchDocument = Callable[..., Any]
-"""It gives a `Document`, or whatever a fetch function may give, of which the target is then ignored."""
+"""Like a fetch function, but it may give a `Document`. The target of an observation is ignored."""
 
 
 class Matching:
-    """A judge that looks for any of these, in any letter case.
-
-    A keyword is a whole word or phrase, in which `*` stands for any letters.
-    """
+    """A judge that looks for any of these keywords and regular expressions, in any letter case."""
 
     def __init__(self, keywords: Iterable[str] = (), patterns: Iterable[str] = ()) -> None:
+        self._keywords = list(map(Keyword, keywords))
         try:
-            self._expressions = [re.compile(text, re.I) for text in (*map(_expression, keywords), *patterns)]
+            self._patterns = [re.compile(normalize("NFC", pattern), re.I) for pattern in patterns]
         except re.error as error:
             raise InvalidInput(f"the pattern {error.pattern!r} is no regular expression: {error}") from None
+        # A site shows its menu on every page.
+        self._promises = lru_cache(CACHED_LINKS)(self._link_matches)
 
     def __call__(self, document: Document) -> bool:
         return self._finds(document.text)
 
     def marked(self, document: Document) -> Document:
-        """Marks the links whose hint or id matches. Until the first hit, nothing else guides a crawl."""
+        """The document with its links marked as promising where their hint or id matches."""
+        return replace(document, **self.marks(document))
 
-        def mark(link: Link) -> Link:
-            if isinstance(link, str):
-                return link
-            name = re.sub(r"^https?://[^/]*", "", link["node"])  # All of a site's links share the rest.
-            return {**link, "promising": True} if self._finds(f"{link.get('text') or ''}\n{name}") else link
+    def marks(self, fetched: Document | Observation) -> dict[str, Any]:
+        """The lists of links, marked, by the name of their field."""
+        lists = {"neighbors": fetched.neighbors, "in_neighbors": fetched.in_neighbors}
+        return {name: list(map(self._mark, links)) for name, links in lists.items() if links}
 
-        return replace(document, neighbors=list(map(mark, document.neighbors)))
+    def _mark(self, link: Link) -> Link:
+        hint: Neighbor = link if isinstance(link, dict) else {"node": link}
+        return (
+            {**hint, "promising": True} if self._promises(str(hint["node"]), hint.get("text") or "") else link
+        )
+
+    def _link_matches(self, node: str, text: str) -> bool:
+        name = unquote(re.sub(r"^https?://[^/]*", "", node))  # All of a site's links share the rest.
+        return self._finds(text) or self._finds(name) or ("_" in name and self._finds(name.replace("_", " ")))
 
     def _finds(self, text: str) -> bool:
-        return any(expression.search(text) for expression in self._expressions)
-
-
-def _expression(keyword: str) -> str:
-    words = keyword.replace("-", " ").split() or [""]
-    if not words[0].strip("*"):
-        raise InvalidInput(f"the keyword {keyword!r} would match anything")
-    phrase = r"[\s\u2010-\u2015-]+".join(re.escape(word).replace(r"\*", r"\w*") for word in words)
-    # Thai, Chinese and Japanese set no spaces between words.
-    letter = r"[^\W\u0e00-\u0e7f\u3040-\u9fff]"
-    return rf"(?:(?<!{letter})|(?!{letter})){phrase}(?:(?!{letter})|(?<!{letter}))"
+        folded = fold(text) if self._keywords else ""
+        if any(keyword.is_in(folded) for keyword in self._keywords):
+            return True
+        plain = normalize("NFC", text.replace("\xad", "")) if self._patterns else ""
+        return any(pattern.search(plain) for pattern in self._patterns)
 
 
 class Judged:
-    """The fetch function that a source and a judge make together. Either may be plain or async."""
+    """The fetch function that a source and a judge make together. Either may be plain or async.
+
+    `guide` marks the promising links. A judge that is a `Matching` is its own guide.
+    """
 
     def __init__(
         self, source: FetchDocument, judge: Judge, workers: int, guide: Matching | None = None
     ) -> None:
-        self._guide = judge if isinstance(judge, Matching) else guide
         self._source, self._judge, self._workers = source, judge, workers
+        self._guide = judge if isinstance(judge, Matching) else guide
         self._undecided: dict[str, Document] = {}
         self._exits = AsyncExitStack()
 
@@ -122,33 +155,72 @@ class Judged:
     async def __aexit__(self, *_: object) -> None:
         await self._exits.aclose()
 
-    async def __call__(self, node: str) -> Observation:
-        fetched = self._undecided.pop(node, None) or await _run(self._source, node, self._source_threads)
-        if not isinstance(fetched, Document):
-            if isinstance(fetched, Mapping) and fetched.get("outcome", "ok") == "ok":
-                fetched = {**fetched, "target": False}
-            observation = observation_of(node, fetched)
-            if observation.outcome != "ok":
-                return observation
-            fetched = Document.of(observation)
+    async def __call__(self, node: str, cursor: str | None = None) -> Observation:
+        if cursor is not None:
+            return await self._page(node, cursor)
+        fetched = self._undecided.pop(node, None) or await self._fetch(node)
+        if isinstance(fetched, Observation):
+            return fetched
+        decision = await self._decide(fetched) if fetched.target is None else Decision(fetched.target)
+        if self._guide:
+            fetched = await self._judge_thread.run(self._guide.marked, fetched)
+        return fetched.observation(decision.target, decision.by, decision.reason)
+
+    async def _fetch(self, node: str, **page: str) -> Document | Observation:
+        """A document, unless there is nothing to judge."""
+        call = partial(self._source, node, **page)
+        fetched = await _result(call() if is_async(self._source) else await self._source_threads.run(call))
+        if isinstance(fetched, Document):
+            return fetched
+        if isinstance(fetched, Mapping) and fetched.get("outcome", "ok") == "ok":
+            fetched = {**fetched, "target": None, **(page or {"target": False})}
+        observation = observation_of(node, fetched)
+        return observation if page or observation.outcome in ("gone", "retry") else Document.of(observation)
+
+    async def _page(self, node: str, cursor: str) -> Observation:
+        """More links of a node that has its label already."""
+        page = await self._fetch(node, cursor=cursor)
+        if isinstance(page, Document):
+            links = ("neighbors", "in_neighbors", "degree", "more", "cost")
+            page = observation_of(node, {name: getattr(page, name) for name in links} | {"cursor": cursor})
+        marks = await self._judge_thread.run(self._guide.marks, page) if self._guide else {}
+        return page.model_copy(update={"cursor": cursor, "target": None, **marks})
+
+    async def _decide(self, document: Document) -> Decision:
+        judge = self._judge
         try:
-            verdict = await _run(self._judge, fetched, self._judge_thread)
+            answer = await _result(
+                judge(document) if is_async(judge) else await self._judge_thread.run(judge, document)
+            )
         except (Postponed, HarvestError):
-            self._undecided[node] = fetched
+            self._undecided[document.node] = document
             raise
         except Exception as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
             cause = f"{error!r} at {place.filename}, line {place.lineno}"
-            raise SourceError(f"the judge failed on {node!r}: {cause}") from error
-        if isinstance(verdict, Decision):
-            verdict = verdict.target
-        if isinstance(verdict, str | float) and verdict not in (0, 1):
-            raise SourceError(f"the judge gave {verdict!r:.40} for {node!r}: return true or false")
-        if self._guide:
-            fetched = await self._judge_thread.run(self._guide.marked, fetched)
-        return fetched.observation(bool(verdict))
+            raise SourceError(f"the judge failed on {document.node!r}: {cause}") from error
+        if not isinstance(answer, Decision):
+            return Decision(_label(answer, document.node))
+        return (
+            answer if answer.target is None else replace(answer, target=_label(answer.target, document.node))
+        )
 
 
-async def _run(function: Callable[[Any], Any], argument: object, threads: Threads) -> Any:
-    result = function(argument) if is_async(function) else await threads.run(function, argument)
-    return await result if inspect.isawaitable(result) else result
+async def _result(value: Any) -> Any:
+    return await value if inspect.isawaitable(value) else value
+
+
+def _label(answer: Any, node: str) -> bool:
+    """An answer that can only mean yes or no. Python would take a score, -1 or "no" for a yes."""
+    if hasattr(answer, "item"):  # One value of numpy, pandas or torch.
+        with suppress(ValueError, TypeError, RuntimeError):
+            answer = answer.item()
+    is_empty = isinstance(answer, str | list | tuple | set | dict) and not answer
+    if (
+        answer is None
+        or is_empty
+        or isinstance(answer, re.Match)
+        or (isinstance(answer, Number) and answer in (0, 1))
+    ):
+        return bool(answer)
+    raise SourceError(f"the judge gave {answer!r:.40} for {node!r}: return true or false")

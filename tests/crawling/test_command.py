@@ -169,6 +169,8 @@ def test_a_function_of_ones_own(start, tmp_path):
         ("web http://127.0.0.1/", "what counts as a target"),
         ("web 127.0.0.1 --keyword a", "no URL"),
         ("web --judge json:dumps --ask", "choose one"),
+        ("web --keyword coral,reef*", "--keyword coral --keyword 'reef*'"),
+        ("web --keyword coral|reef", "one phrase"),
         ("web --keyword a -o hits.xlsx", "--output"),
         ("web --keyword a -o missing/hits.csv", "folder"),
         ("json:dumps --seeds seeds.csv -o ./seeds.csv", "would replace the seeds"),

@@ -1,7 +1,11 @@
+import re
+from decimal import Decimal
+
+import numpy as np
 import pytest
 
 from harvest import InvalidInput, Session, SourceError, crawl
-from harvest.crawling.judges import Document, Judged, Matching
+from harvest.crawling.judges import Decision, Document, Judged, Matching
 
 
 @pytest.mark.parametrize(
@@ -17,6 +21,20 @@ from harvest.crawling.judges import Document, Judged, Matching
         ("a.b", "axb", False),
         ("学习", "深度学习模型", True),
         ("BERT", "基于BERT的模型", True),
+        ("कम", "पानी की कमी", False),
+        ("कम", "कम पानी", True),
+        ("ताब", "किताब", False),
+        ("कम*", "पानी की कमी", True),
+        ("coral", "co\xadral reefs", True),
+        ("co", "co\xadral reefs", False),
+        ("café", "CAFE\u0301", True),
+        ("cafe", "cafe\u0301", False),
+        ("fish", "\ufb01sh", True),
+        ("straße", "STRASSE", True),
+        ("crohn's disease", "Crohn\u2019s\xa0disease", True),
+        ("*itis", "Hepatitis B", True),
+        ("randomi*ed trial", "a randomized trial", True),
+        ("aa", "aaa aa", True),
     ],
 )
 def test_keywords_match_whole_words(keyword, text, expected):
@@ -43,6 +61,54 @@ def test_a_url_is_promising_by_its_path_and_not_by_its_site():
     links = [{"node": f"http://owl.example/{path}"} for path in ("owl", "lark")]
     marked = Matching(["owl", "http"]).marked(Document("n", "", "", neighbors=links))
     assert [link.get("promising") for link in marked.neighbors] == [True, None]
+
+
+def test_plain_ids_and_in_links_are_marked_too():
+    links = ["barn_owl", "lark", "http://a.example/Barn%20owl"]
+    marked = Matching(["barn owl"]).marked(Document("n", "", "", neighbors=links, in_neighbors=links))
+    expected = [{"node": links[0], "promising": True}, "lark", {"node": links[2], "promising": True}]
+    assert marked.neighbors == marked.in_neighbors == expected
+
+
+def label_for(answer, document=None):
+    session = Session(1, ["a"], strategy="bfs")
+    crawl(session, Judged(lambda node: document or {}, lambda _: answer, 1), 1)
+    return session.nodes().items[0].target
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [0.02, np.float32(0.02), np.array([0.02]), np.array([True, False]), -1, 2, Decimal("0.1"), float("nan"),
+     [False], (False, "off topic"), {"relevant": False}, b"no", iter([]), Decision(0.3)],
+)  # fmt: skip
+def test_an_answer_that_is_not_plainly_yes_or_no_is_refused(answer):
+    with pytest.raises(SourceError, match="true or false"):
+        label_for(answer)
+
+
+def test_plain_answers():
+    assert all(map(label_for, [True, 1, np.True_, np.array([1]), re.search("a", "a"), Decision(True)]))
+    assert not any(map(label_for, [False, 0.0, np.array([False]), None, []]))
+
+
+def test_a_source_may_settle_the_label_or_amend_the_report():
+    assert label_for(True, Document("a", "", "", target=False)) is False
+    flipped = Document(
+        "a", "", "", amend=lambda report: report.model_copy(update={"target": not report.target})
+    )
+    assert label_for(True, flipped) is False
+
+
+def test_keywords_guide_while_another_judge_labels():
+    links = [f"n{number}" for number in range(200)] + ["owl"]
+    session = Session(6, ["home"], random_seed=0)
+    fetch = Judged(
+        lambda node: {"text": "owl", "neighbors": links},
+        lambda page: page.node == "owl",
+        1,
+        Matching(["owl"]),
+    )
+    assert crawl(session, fetch, 1).found == 1
 
 
 def test_the_judge_sees_the_whole_text_of_any_source():
