@@ -4,6 +4,7 @@ They pass 1e308 with ease, so everything here is a logarithm. A bound of zero is
 """
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -106,7 +107,7 @@ def _signed_sum(*terms: tuple[Floats | int, Floats | float]) -> Floats:
     return np.asarray(top + np.log(np.where(total > 1e-13, total, 0)))
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@njit(nogil=True)  # type: ignore[untyped-decorator]
 def _tail_sums(tilted: Floats, log_factorial: Floats, wanted: Ints, p: float) -> Floats:
     """For each size i, ln sum_j T_j and ln sum_j T_j S(j - i), where T_j = theta_j C(j, i) r^j.
 
@@ -123,3 +124,7 @@ def _tail_sums(tilted: Floats, log_factorial: Floats, wanted: Ints, p: float) ->
             ratio = ((1 + p) * n + 1 + size * (1 - p) - p * n / ratio) / (n + 1)
             log_s += math.log(ratio)
     return sums
+
+
+with suppress(RuntimeError):  # No folder is writable, so each process compiles it anew.
+    _tail_sums.enable_caching()
