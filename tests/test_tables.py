@@ -1,19 +1,21 @@
 import csv
 import gzip
 import io
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from harvest import InvalidInput
-from harvest.formats.tables import open_table, parse_table
+from harvest.formats.tables import parse_table, read_text
 
 EDGES = [["1", "2"], ["2", "3"], ["3", "10"]]
 
 
 def read(text, names=()):
-    table = parse_table(io.StringIO(text, newline=""), "sample", names)
+    table = parse_table(text, "sample", names)
     return table.header, [cells for _, cells in table]
 
 
@@ -24,6 +26,7 @@ def read(text, names=()):
 )
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "\n\n"])
 def test_layouts_give_the_same_rows(separator, header, above, end):
+    header = header or (["from", "to"] if above.startswith("Links") else None)  # a title needs a header
     text = above + "".join(separator.join(row) + end for row in ([header] if header else []) + EDGES)
     assert read(text) == (header, EDGES)
 
@@ -52,7 +55,7 @@ def test_a_failed_formula_is_data_and_no_comment_or_header(value):
     assert read(f"{value}\n1\n2\n") == (None, [[value], ["1"], ["2"]])
 
 
-@pytest.mark.parametrize("name", ["size", "followers", "0"])
+@pytest.mark.parametrize("name", ["size", "followers"])
 def test_a_data_frame_leaves_its_row_numbers_unnamed(name):
     assert read(f",{name}\n0,4\n1,7\n", ["size"]) == (["", name], [["0", "4"], ["1", "7"]])
 
@@ -66,8 +69,32 @@ def test_words_alone_make_no_header_unless_one_is_a_known_name():
     assert read("Source,Target\nann,bob\n", ["source"]) == (["Source", "Target"], [["ann", "bob"]])
 
 
-def test_a_known_name_that_recurs_is_a_value():
-    assert read("ann,target\nbob,other\ncy,target\n", ["target"])[0] is None
+def test_a_known_name_further_down_is_a_value():
+    assert read("ann,bob\nbob,cy\ncy,source\n", ["source"])[0] is None
+
+
+def test_a_spoilt_first_number_is_no_header():
+    assert read("about 3\n4\n5\n6\n") == (None, [["about 3"], ["4"], ["5"], ["6"]])
+
+
+def test_totals_are_skipped_and_named():
+    table = parse_table("word,count\nsum,3\nof,4\nTotal,7\n", "words", ["count"])
+    assert [cells for _, cells in table] == [["sum", "3"], ["of", "4"]]
+    assert (
+        table.describe({1: "a size"}) == "words: 'word': unused; 'count': a size; line 4: skipped as totals."
+    )
+    assert read("Shell,BP\nTotal,Shell\n")[1][-1] == ["Total", "Shell"]
+
+
+def test_a_code_fence_and_a_quote_in_a_comment_are_no_data():
+    assert read('```csv\n# the "best, links\n1,2\n2,3\n3,10\n```\n') == (None, EDGES)
+
+
+def test_a_long_cell_is_read_without_lifting_the_limit_of_the_process():
+    assert read(f'id,text\n1,"{"a" * 200_000}"\n', ["id"])[1] == [["1", "a" * 200_000]]
+    limit = "import csv; old = csv.field_size_limit(); {}; assert csv.field_size_limit() == old"
+    code = limit.format("from harvest.formats.tables import parse_table; list(parse_table('a,b', ''))")
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_joined_files_repeat_their_header():
@@ -80,12 +107,12 @@ def test_one_column():
 
 
 def test_columns_are_found_however_they_are_spelled():
-    table = parse_table(["Node ID,Class\n", "1,a\n"], "sample")
+    table = parse_table("Node ID,Class\n1,a\n", "sample")
     assert (table.column("id", "node_id"), table.column("CLASS"), table.column("year")) == (0, 1, None)
 
 
 def test_rows_know_their_line_past_a_cell_of_many_lines():
-    table = parse_table(io.StringIO('title,abstract\nA,"one\n\n# two"\nB,three\n'), "sample", ["title"])
+    table = parse_table('title,abstract\nA,"one\n\n# two"\nB,three\n', "sample", ["title"])
     assert list(table) == [(2, ["A", "one\n\n# two"]), (5, ["B", "three"])]
 
 
@@ -104,8 +131,7 @@ def test_errors_name_the_line(text, cause):
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_files_may_have_a_bom_and_be_gzip(tmp_path, pack):
     (tmp_path / "t").write_bytes(pack("id,name\n1,Zoë\n".encode("utf-8-sig")))
-    with open_table(tmp_path / "t") as table:
-        assert (table.header, list(table)) == (["id", "name"], [(2, ["1", "Zoë"])])
+    assert read(read_text(tmp_path / "t")) == (["id", "name"], [["1", "Zoë"]])
 
 
 @pytest.mark.parametrize(
@@ -117,8 +143,8 @@ def test_files_may_have_a_bom_and_be_gzip(tmp_path, pack):
 )
 def test_unreadable_files_say_why(tmp_path, content, cause):
     (tmp_path / "t").write_bytes(content)
-    with pytest.raises(InvalidInput, match=cause), open_table(tmp_path / "t") as table:
-        list(table)
+    with pytest.raises(InvalidInput, match=cause):
+        read_text(tmp_path / "t")
 
 
 @given(

@@ -15,24 +15,26 @@ Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Mean:
-    """A mean over runs, with Student's 95% interval. One run gives no interval."""
+class RunMean:
+    """A mean over runs, with Student's 95% interval cut to what is possible. One run gives no interval."""
 
     mean: float
     low: float | None
     high: float | None
 
     @classmethod
-    def of(cls, values: ArrayLike, least: float = -np.inf) -> "Mean":
+    def of(cls, values: ArrayLike, least: float = -np.inf, most: float = np.inf) -> "RunMean":
         mean, half = map(float, mean_and_margin(values))
-        return cls(mean, None, None) if np.isnan(half) else cls(mean, max(mean - half, least), mean + half)
+        if np.isnan(half):
+            return cls(mean, None, None)
+        return cls(mean, max(mean - half, least), min(mean + half, most))
 
 
 @dataclass(frozen=True)
 class Summary:
     strategy: str
-    found: Mean
-    difference: Mean | None
+    found: RunMean
+    difference: RunMean | None
     """From the first strategy, start by start."""
     regret: float
     found_by_run: list[int]
@@ -58,6 +60,7 @@ class Comparison:
     def summaries(self) -> list[Summary]:
         found = {name: np.array([run.found for run in runs]) for name, runs in self.runs.items()}
         first, best = next(iter(found)), max(counts.mean() for counts in found.values())
+        most = self.budget
         summaries = []
         for name, runs in self.runs.items():
             queries = sum(len(run.hits) for run in runs)
@@ -65,8 +68,8 @@ class Comparison:
             summaries.append(
                 Summary(
                     strategy=name,
-                    found=Mean.of(found[name], least=0),
-                    difference=None if name == first else Mean.of(found[name] - found[first]),
+                    found=RunMean.of(found[name], 0, most),
+                    difference=None if name == first else RunMean.of(found[name] - found[first], -most, most),
                     regret=float(1 - found[name].mean() / best) if best else 0.0,
                     found_by_run=found[name].tolist(),
                     queries=queries / len(runs),

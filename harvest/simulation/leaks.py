@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from harvest.wire import Attributes
 
-Labels = NDArray[np.bool_]
+TargetMask = NDArray[np.bool_]
 Columns = dict[str, list[Any]]
 
 AGREEMENT = 0.99
@@ -28,7 +28,7 @@ def as_columns(attributes: Sequence[Attributes | None], texts: Sequence[str | No
     return columns
 
 
-def restating_column(targets: Labels, columns: Columns) -> str | None:
+def restating_column(targets: TargetMask, columns: Columns) -> str | None:
     """A column from whose value the label can simply be read."""
     for name, column in columns.items():
         if _by_value(targets, column) or _by_threshold(targets, column):
@@ -36,7 +36,7 @@ def restating_column(targets: Labels, columns: Columns) -> str | None:
     return None
 
 
-def telling_tag(targets: Labels, columns: Columns) -> str | None:
+def telling_tag(targets: TargetMask, columns: Columns) -> str | None:
     """One tag or word, among a node's others, that the targets have and no other node does."""
     enough = max(FEWEST_HOLDERS, AGREEMENT * targets.sum())
     for name, column in columns.items():
@@ -48,14 +48,14 @@ def telling_tag(targets: Labels, columns: Columns) -> str | None:
     return None
 
 
-def _by_value(targets: Labels, column: list[Any]) -> bool:
+def _by_value(targets: TargetMask, column: list[Any]) -> bool:
     holders = Counter(column)
     hits = Counter(column[place] for place in np.flatnonzero(targets))
     revealed = sum(n for value, n in hits.items() if n >= max(FEWEST_HOLDERS, AGREEMENT * holders[value]))
     return bool(revealed >= AGREEMENT * targets.sum() > 0)
 
 
-def _by_threshold(targets: Labels, column: list[Any]) -> bool:
+def _by_threshold(targets: TargetMask, column: list[Any]) -> bool:
     if not all(isinstance(value, int | float) for value in column):
         return False
     hits, others = np.array(column, float)[targets], np.array(column, float)[~targets]

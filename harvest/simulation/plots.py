@@ -45,7 +45,9 @@ def _yield_curves(panel: Axes, comparison: Comparison, strategies: list[str]) ->
     for strategy in strategies:
         mean, margin = mean_and_margin(comparison.curves(strategy))
         (line,) = panel.plot(mean, label=_label(strategy))
-        panel.fill_between(range(len(mean)), mean - margin, mean + margin, fc=line.get_color(), alpha=0.18)
+        queries = np.arange(len(mean))
+        low, high = np.clip([mean - margin, mean + margin], 0, queries)
+        panel.fill_between(queries, low, high, fc=line.get_color(), alpha=0.18)
     panel.set_ylabel("Targets found (mean and 95% interval)")
     panel.set_ylim(bottom=0)
     panel.grid(alpha=0.25)

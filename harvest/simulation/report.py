@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from harvest.simulation import leaks
-from harvest.simulation.comparison import Mean, Summary
+from harvest.simulation.comparison import RunMean, Summary
 from harvest.simulation.graph import LabelledGraph
 
 
@@ -46,8 +46,8 @@ def caveats(graph: LabelledGraph, summaries: Sequence[Summary], budget: int, hin
     return notes
 
 
-def _difference(difference: Mean | None) -> str:
+def _difference(difference: RunMean | None) -> str:
     if difference is None:
         return ""
-    margin = "" if difference.high is None else f" +/- {difference.high - difference.mean:.1f}"
-    return f"{difference.mean:+.1f}{margin}"
+    interval = "" if difference.low is None else f" ({difference.low:+.1f} to {difference.high:+.1f})"
+    return f"{difference.mean:+.1f}{interval}"

@@ -29,12 +29,19 @@ def estimate(
         float, Option("--p", "-p", help="The probability with which each element or link was seen.")
     ],
     kind: Annotated[
-        Literal["sizes", "histogram", "edges"] | None,
-        Option(help="What the file holds.", show_default="what its header or shape says"),
+        Literal["sizes", "histogram", "edges", "adjacency"] | None,
+        Option(help="What the file holds.", show_default="what its header says"),
+    ] = None,
+    size: Annotated[
+        str | None, Option(metavar="COLUMN", help="The sizes' column: a name or a number.")
+    ] = None,
+    count: Annotated[str | None, Option(metavar="COLUMN", help="A histogram's column of counts.")] = None,
+    ends: Annotated[
+        tuple[str, str] | None, Option(metavar="FROM TO", help="The columns of a link's two ends.")
     ] = None,
     degree: Annotated[
         Literal["in", "out", "undirected"] | None,
-        Option(help="Which degree to take from an edge list.", show_default="in"),
+        Option(help="Which degree to take from an edge list.", show_default="in, unless it is undirected"),
     ] = None,
     total_sets: Annotated[int | None, Option(help="The number of non-empty sets, seen or not.")] = None,
     method: Annotated[Literal["spline", "em"], Option(help="The estimator.")] = "spline",
@@ -50,11 +57,15 @@ def estimate(
         raise HarvestError("--plot needs matplotlib: pip install 'graph-harvest[plot]'")
 
     from harvest.estimates import calls, wire
-    from harvest.formats.sizes import read_sizes
+    from harvest.formats.sizes import parse_sizes
+    from harvest.formats.tables import read_text
     from harvest.wire import validated
 
-    observed = read_sizes("/dev/stdin" if str(file) == "-" else file, kind, degree)
-    typer.echo(f"Read {observed.description}: {sum(observed.counts.values()):,} sets.", err=True)
+    source = "standard input" if str(file) == "-" else str(file)
+    observed = parse_sizes(
+        read_text(file), source, kind=kind, degree=degree, size=size, count=count, ends=ends
+    )
+    typer.echo(f"Read {sum(observed.counts.values()):,} sets from {observed.reading}", err=True)
     found = calls.set_sizes(
         validated(wire.SetSizeRequest, p=p, counts=observed.counts, total_sets=total_sets, method=method)
     )

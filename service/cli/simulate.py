@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Option
@@ -17,17 +17,24 @@ app = typer.Typer()
 
 PLOT_FORMATS = (".png", ".svg", ".pdf")
 DEFAULT_STRATEGIES = ("default", "mod", "bfs")
-DEFAULT_RUNS = 10
+READING = "Reading the files"
+
+
+def _column(help: str) -> Any:
+    return Option(metavar="COLUMN", help=help, rich_help_panel=READING)
 
 
 @app.command()
 def simulate(
-    edges: Annotated[Path, Option(help="An edge list, or GraphML.", show_default=False)],
+    edges: Annotated[
+        Path,
+        Option(
+            help="An edge or adjacency list, GraphML, GEXF, GML, Pajek or Matrix Market.", show_default=False
+        ),
+    ],
     target: Annotated[str, Option(metavar="COLUMN=VALUE", help="Which nodes are targets.")],
-    budget: Annotated[int, Option(min=1, help="The queries of one run, its start included.")],
-    nodes: Annotated[
-        Path | None, Option(help="A table with a row for each node. GraphML needs none.")
-    ] = None,
+    budget: Annotated[int, Option(min=1, help="The queries of one run, its seeds included.")],
+    nodes: Annotated[Path | None, Option(help="A table of the nodes, unless --edges has their data.")] = None,
     strategy: Annotated[
         list[str] | None,
         Option(
@@ -48,9 +55,10 @@ def simulate(
             metavar="ID", help="A run's start. Repeat it for the next runs.", show_default="random targets"
         ),
     ] = None,
+    seeds_per_run: Annotated[
+        int, Option(min=1, max=1000, help="Start each run from this many nodes. --start gives them in turn.")
+    ] = 1,
     hints: Annotated[bool, Option("--hints", help="Show each neighbour's attributes and text.")] = False,
-    ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help="A column to leave out.")] = None,
-    directed: Annotated[bool, Option("--directed", help="Follow links from source to target only.")] = False,
     in_flight: Annotated[
         int, Option(min=1, max=1000, help="Picks out at once, as with that many workers.")
     ] = 1,
@@ -61,6 +69,27 @@ def simulate(
     ] = None,
     plot: Annotated[Path | None, Option(help="Draw yields and pull shares in this PNG, SVG or PDF.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    kind: Annotated[
+        Literal["edges", "adjacency", "graphml", "gexf", "gml", "pajek", "mtx"] | None,
+        Option(help="The format of --edges.", show_default="what the file says", rich_help_panel=READING),
+    ] = None,
+    directed: Annotated[
+        bool | None,
+        Option(
+            "--directed/--undirected",
+            help="Whether a fetch shows out-links only.",
+            show_default="what the file says, or else undirected",
+            rich_help_panel=READING,
+        ),
+    ] = None,
+    ends: Annotated[
+        tuple[str, str] | None,
+        Option(metavar="FROM TO", help="The columns of a link's two ends.", rich_help_panel=READING),
+    ] = None,
+    id: Annotated[str | None, _column("The column of the nodes' ids.")] = None,
+    text: Annotated[list[str] | None, _column("A column of text.")] = None,
+    tags: Annotated[list[str] | None, _column("A column of lists.")] = None,
+    ignore: Annotated[list[str] | None, _column("A column to leave out.")] = None,
 ) -> None:
     """Compare strategies on a graph whose labels are known."""
     from harvest import simulation
@@ -71,15 +100,27 @@ def simulate(
     if plot:
         _check_plot(plot)
     named = {
-        text: parse_strategy(text) for text in strategy or DEFAULT_STRATEGIES[: 1 if combinations else None]
+        name: parse_strategy(name) for name in strategy or DEFAULT_STRATEGIES[: 1 if combinations else None]
     }
     if combinations:
         if len(named) > 1:
             raise InvalidInput("--combinations takes one --strategy")
         named = simulation.combinations(*named.values())
-    graph = simulation.load_graph(edges, nodes, target=target, directed=directed, ignore=ignore or ())
-    runs = runs or len(start or ()) or DEFAULT_RUNS
-    starts = (start * runs)[:runs] if start else graph.draw_starts(runs, random_seed)
+    graph = simulation.load_graph(
+        edges,
+        nodes,
+        target=target,
+        directed=directed,
+        ignore=ignore or (),
+        kind=kind,
+        ends=ends,
+        id=id,
+        text=text or (),
+        tags=tags or (),
+        on_read=lambda reading: typer.echo(f"Read {reading}", err=True),
+    )
+    starts = simulation.seed_sets(graph, seeds_per_run, runs, start or (), random_seed)
+    runs = len(starts)
 
     with _cluster(dask) if dask else nullcontext(), progress_bar("Runs", len(named) * runs) as advance:
         comparison = simulation.compare(
@@ -98,6 +139,7 @@ def simulate(
     notes = report.caveats(graph, summaries, budget, hints)
     size = {"nodes": len(graph.ids), "links": graph.link_count, "targets": int(graph.targets.sum())}
     task = f"{target}: {runs} run{'s' * (runs > 1)} of {budget:,} quer{'ies' if budget > 1 else 'y'}"
+    task += f" from {seeds_per_run} seeds" * (seeds_per_run > 1)
     task += " with hints" * hints + f", {in_flight} in flight" * (in_flight > 1)
     if as_json:
         result = {
@@ -107,7 +149,7 @@ def simulate(
             "hints": hints,
             "in_flight": in_flight,
             "random_seed": random_seed,
-            "starts": starts,
+            "starts": starts if seeds_per_run > 1 else [seed for (seed,) in starts],
             "strategies": [asdict(summary) for summary in summaries],
             "notes": notes,
         }

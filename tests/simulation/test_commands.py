@@ -57,6 +57,16 @@ def test_starts_are_taken_in_turn(simulate):
     assert simulate(*options, "--runs", 3)["starts"] == ["paper-1", "paper-2", "paper-1"]
 
 
+def test_a_run_may_start_from_several_seeds(simulate):
+    drawn = simulate("--strategy", "regional_ewls", "--seeds-per-run", 3, "--runs", 2, "--json")
+    assert [len(set(seeds)) for seeds in drawn["starts"]] == [3, 3]
+    given = [part for number in range(1, 5) for part in ("--start", f"paper-{number}")]
+    result = simulate("--strategy", "bfs", "--seeds-per-run", 2, *given, "--json")
+    assert result["starts"] == [["paper-1", "paper-2"], ["paper-3", "paper-4"]]
+    seeds_only = simulate("--strategy", "bfs", "--seeds-per-run", 3, "--budget", 3, "--runs", 2, "--json")
+    assert seeds_only["strategies"][0]["found_by_run"] == [3, 3]
+
+
 def test_combinations_in_a_table_and_a_plot(simulate, tmp_path):
     text = simulate(
         "--strategy", "mod+random", "--combinations", "--runs", 2, "--plot", tmp_path / "plot.svg"
@@ -75,6 +85,8 @@ def test_combinations_in_a_table_and_a_plot(simulate, tmp_path):
         (("--plot", "plot.xls"), "must end in"),
         (("--strategy", "{"), "not JSON"),
         (("--start", "x"), "not a node"),
+        (("--start", "paper-1", "--seeds-per-run", 2), "cannot be dealt out"),
+        (("--seeds-per-run", 1000), "needs 1000 different seeds"),
     ],
 )
 def test_bad_options_name_their_cause(simulate, options, cause):

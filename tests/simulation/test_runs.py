@@ -61,6 +61,11 @@ def test_intervals_are_students_and_differences_are_paired():
     assert comparison(a=[4]).summaries()[0].found.low is None
 
 
+def test_an_interval_stays_inside_the_budget():
+    first, second = comparison(a=[10, 10, 4], b=[0, 0, 10]).summaries()
+    assert (first.found.high, second.found.low, second.difference.low) == (10, 0, -10)
+
+
 def test_regret_over_tasks():
     regrets = regret([comparison(a=[10], b=[8]), comparison(a=[5], b=[10])])
     assert list(regrets.items()) == [("b", pytest.approx((0.2, 0.1))), ("a", pytest.approx((0.5, 0.25)))]
