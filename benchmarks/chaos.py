@@ -73,7 +73,8 @@ class Campaign:
                 continue
             assert response.is_success, response.text
             if lost or not drop:
-                assert lost in (None, response.content), "a repeat was answered differently"
+                if lost and not _is_idle(json.loads(lost)):
+                    assert lost == response.content, "a repeat was answered differently"
                 return response.json()
             lost = response.content
             self._dropped.append(path)
@@ -165,6 +166,11 @@ class Campaign:
                     report = {"observations": [observation(pick["node"])]}
                     receipt = self.call("POST", f"{self.path}/observations", report, chance.random() < 0.05)
                     self.results += receipt["results"]
+
+
+def _is_idle(answer):
+    """Whether the call changed nothing. Only the server that answered it remembers that answer."""
+    return not answer.get("picks") and all(r["status"] == "duplicate" for r in answer.get("results", ()))
 
 
 def _audit_log(events):

@@ -14,6 +14,7 @@ import psutil
 from harvest import Client
 from harvest.simulation.generated import citation_network
 from tests.servers import Postgres, Server
+from tests.service import calls
 
 VISIT = 10
 """The queries that a client makes before it turns to another session."""
@@ -21,8 +22,7 @@ VISIT = 10
 
 def metric(server, name):
     with server.http() as http:
-        lines = http.get("/metrics").text.splitlines()
-    return next(float(line.split()[1]) for line in lines if line.startswith(f"{name} "))
+        return calls.metric(http, name)
 
 
 def run(server, sessions, clients, queries):

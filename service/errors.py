@@ -7,6 +7,16 @@ class Unavailable(HarvestError):
     """The database failed or is out of reach. A write is then either wholly stored or not at all."""
 
 
+class DiskFull(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("the database's disk is full: make room there, or delete a session")
+
+
+class Stopping(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("the server is stopping: repeat the call with the same Idempotency-Key")
+
+
 class Busy(HarvestError):
     """Too many calls are waiting for one session."""
 
@@ -15,7 +25,7 @@ class SessionFull(HarvestError):
     """The session has reached its size limit."""
 
 
-class Unreadable(HarvestError):
+class CannotOpen(HarvestError):
     """What is stored comes from a later release, is damaged, or names a learner that is not installed."""
 
 

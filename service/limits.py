@@ -1,6 +1,12 @@
 """How much one server takes on."""
 
+import math
+import os
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Self
+
+from harvest.errors import InvalidInput
 
 MIB = 2**20
 
@@ -13,7 +19,7 @@ MAX_QUEUE = 256
 """The calls that may wait for one session."""
 MAX_REQUESTS = 1024
 MAX_TRANSFERS = 16
-"""The exports and imports under way. Each holds a copy of much of a session."""
+"""The exports and imports under way. Each holds a view of much of a session."""
 MAX_BUFFERED = 8 * MAX_BODY
 """The bytes of all the bodies that are being received or served."""
 
@@ -24,6 +30,15 @@ class Limits:
     session_mib: int = 2048
     idle_seconds: float = 900
 
+    @classmethod
+    def from_environment(cls) -> Self:
+        """For a server inside another command, which has none of the options of `harvest serve`."""
+        return cls(
+            int(_setting("HARVEST_CACHE_MIB", cls.cache_mib)),
+            int(_setting("HARVEST_SESSION_MIB", cls.session_mib)),
+            _setting("HARVEST_IDLE_SECONDS", cls.idle_seconds),
+        )
+
     @property
     def cache_bytes(self) -> int:
         return self.cache_mib * MIB
@@ -31,3 +46,10 @@ class Limits:
     @property
     def session_bytes(self) -> int:
         return self.session_mib * MIB
+
+
+def _setting(name: str, default: float) -> float:
+    with suppress(ValueError):
+        if 1 <= (value := float(os.environ.get(name) or default)) < math.inf:
+            return value
+    raise InvalidInput(f"{name} must be a number, 1 or more")

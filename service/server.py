@@ -23,6 +23,13 @@ from service.warmup import warm_up
 logger = logging.getLogger("harvest")
 
 
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Uvicorn waits for the calls under way, so the long ones are told to give up first."""
+        self.config.app.state.sessions.pacer.stopping.set()  # type: ignore[union-attr]
+        await super().shutdown(sockets)
+
+
 def serve(database: str | None, host: str, port: int, token: str | None, limits: Limits) -> None:
     """Serve until SIGTERM or Ctrl-C, and then finish the calls under way."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
@@ -46,9 +53,18 @@ def serve(database: str | None, host: str, port: int, token: str | None, limits:
 
 
 @contextmanager
-def running(database: str | None = None, port: int = 0, token: str | None = None) -> Iterator[str]:
-    """Serve on a loopback port in the background, and give the URL."""
-    with _prepared(database, "127.0.0.1", port, token, Limits()) as (server, listener, url):
+def running(
+    database: str | None = None, port: int = 0, token: str | None = None, create: bool = True
+) -> Iterator[str]:
+    """Serve on a loopback port in the background, and give the URL.
+
+    Unless `create` is set, the database must exist.
+    """
+    with _prepared(database, "127.0.0.1", port, token, Limits.from_environment(), create) as (
+        server,
+        listener,
+        url,
+    ):
         thread = threading.Thread(target=server.run, args=([listener],), name="server")
         thread.start()
         try:
@@ -64,7 +80,7 @@ def running(database: str | None = None, port: int = 0, token: str | None = None
 
 @contextmanager
 def _prepared(
-    database: str | None, host: str, port: int, token: str | None, limits: Limits
+    database: str | None, host: str, port: int, token: str | None, limits: Limits, create: bool = True
 ) -> Iterator[tuple[uvicorn.Server, socket.socket, str]]:
     if not token and not is_loopback(host):
         raise InvalidInput(f"anyone who can reach {host} could use this server: set HARVEST_API_TOKEN first")
@@ -75,7 +91,7 @@ def _prepared(
         raise HarvestError(f"cannot listen on {name}:{port}: {error.strerror}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     url = f"http://{name}:{listener.getsockname()[1]}"
-    with listener, closing(Store(database, url)) as store:
+    with listener, closing(Store(database, url, create)) as store:
         config = uvicorn.Config(
             create_app(store, token, limits),
             workers=1,
@@ -87,4 +103,4 @@ def _prepared(
             timeout_keep_alive=75,  # Longer than clients keep a connection, so the two never race.
             timeout_graceful_shutdown=20,
         )
-        yield uvicorn.Server(config), listener, url
+        yield _Server(config), listener, url

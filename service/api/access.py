@@ -56,14 +56,15 @@ class Handle:
 
     async def read(self, view: Callable[[Session], Result]) -> Result:
         """The session's other calls wait meanwhile, so copy what a long computation needs and do it after."""
-        return await self.sessions.run(self.id, lambda live: live.read(view))
+        return await self.sessions.read(self.id, view)
 
     async def show(self, view: Callable[[Session], BaseModel]) -> Response:
         return answer(await self.read(lambda session: to_json(view(session))))
 
     async def write(self, change: Callable[[Session], BaseModel]) -> Response:
-        key = idempotency_key(self.request, await self.request.body())
-        return answer(await self.sessions.write(self.id, Write(change, key)))
+        body = await self.request.body()
+        write = Write(change, idempotency_key(self.request, body), len(body))
+        return answer(await self.sessions.write(self.id, write))
 
 
 async def _handle(id: Annotated[str, Path(description="The session's id.")], request: Request) -> Handle:

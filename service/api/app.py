@@ -25,7 +25,7 @@ def create_app(store: Store, token: str | None, limits: Limits) -> FastAPI:
         tidying = asyncio.create_task(live.tidy())
         yield
         tidying.cancel()
-        live.close()
+        await live.close()
 
     app: FastAPI = FastAPIOffline(
         title="graph-harvest",

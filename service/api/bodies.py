@@ -1,27 +1,28 @@
 """Reading a request's body within the limits."""
 
 import asyncio
-import json
 import re
+import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
 from fastapi import HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 from starlette.types import Message
 
 from harvest.wire import explain
+from service import bounds
 from service.api.problems import problem
-from service.limits import MAX_BODY, MAX_BODY_VALUES, MAX_BUFFERED, MAX_FIELDS, MIB
+from service.limits import MAX_BODY, MAX_BODY_VALUES, MAX_BUFFERED, MIB
 
 INLINE_BYTES = 256 * 1024
 """A body up to this size is parsed on the event loop, which is quicker than handing it to a thread."""
 PATIENCE_SECONDS = 60
-MARKS = b",[{"
+SLOWEST_RATE = 1024
+"""A body that arrives at fewer bytes a second uses up the patience, as one that has stopped does."""
 JSON_TYPE = re.compile(r"application/([^;]+\+)?json\s*(;|$)", re.IGNORECASE)
 
 # More threads would parse no faster, and each body takes many times its size while it is parsed.
@@ -31,17 +32,19 @@ _parser = ThreadPoolExecutor(1, "parser")
 async def chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
     if int(request.headers.get("content-length", 0)) > limit:
         raise _too_large(limit)
-    size, more = 0, True
+    size, more, patience = 0, True, float(PATIENCE_SECONDS)
     while more:
         message: Message = {}
+        started = time.monotonic()
         with suppress(TimeoutError):
-            async with asyncio.timeout(PATIENCE_SECONDS):
+            async with asyncio.timeout(patience):
                 message = await request.receive()
         if message.get("type") != "http.request":
             raise HTTPException(408, "the body stopped arriving: send the call again")
         chunk, more = message.get("body", b""), message.get("more_body", False)
         if (size := size + len(chunk)) > limit:
             raise _too_large(limit)
+        patience = min(PATIENCE_SECONDS, patience - (time.monotonic() - started) + len(chunk) / SLOWEST_RATE)
         yield chunk
 
 
@@ -86,39 +89,30 @@ class _Parsed(Request):
 
     def __init__(self, request: Request, body: bytearray, value: object) -> None:
         super().__init__(request.scope, request.receive)
-        self._body, self._json = bytes(body), value
+        self._content, self._model = bytes(body), value
+
+    async def body(self) -> bytes:
+        return self._content
+
+    async def json(self) -> object:
+        return self._model
 
 
 def _parse(body: bytearray, adapter: TypeAdapter[Any]) -> Any:
     """The model, or a refusal. A raised one would keep all that was parsed alive through its traceback."""
-    if _has_too_many_values(body):
-        return problem(413, f"the body has over {MAX_BODY_VALUES:,} JSON values: send less in one call")
     try:
-        return adapter.validate_python(json.loads(body.decode("utf-8-sig"), object_hook=_narrow))
+        return adapter.validate_python(bounds.parse(body, MAX_BODY_VALUES))
     except ValidationError as error:
         return problem(422, explain(error.errors(include_url=False, include_input=False)))
     except RecursionError:
         return problem(422, "the body is nested too deeply: /docs shows its form")
-    except OverflowError:
-        return problem(413, f"an object in the body has over {MAX_FIELDS:,} fields")
+    except bounds.TooLarge as cause:
+        return problem(413, f"the body {cause}: send less in one call")
+    except UnicodeDecodeError as error:
+        hint = "as when text is cut in the middle of a character"
+        return problem(422, f"the body is not valid JSON: byte {error.start} is not UTF-8, {hint}")
     except ValueError as error:
         return problem(422, f"the body is not valid JSON: {error}")
-
-
-def _narrow(fields: dict[str, Any]) -> dict[str, Any]:
-    """Validation stops at a list's first bad item, but builds an error for every bad field of an object."""
-    if len(fields) > MAX_FIELDS:
-        raise OverflowError
-    return fields
-
-
-def _has_too_many_values(body: bytearray) -> bool:
-    """Counts the commas and opening brackets outside strings, without building anything for each."""
-    if sum(map(body.count, MARKS)) <= MAX_BODY_VALUES:
-        return False
-    text = np.frombuffer(body.replace(b"\\\\", b"").replace(b'\\"', b""), np.uint8)
-    outside = text[~np.logical_xor.accumulate(text == ord('"'))].tobytes()
-    return sum(map(outside.count, MARKS)) > MAX_BODY_VALUES
 
 
 def _too_large(limit: int) -> HTTPException:

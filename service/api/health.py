@@ -1,9 +1,9 @@
 """The calls for orchestrators and monitors."""
 
 import asyncio
-from typing import Literal
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
@@ -14,6 +14,7 @@ from service.errors import Unavailable
 router = APIRouter(tags=["Operations"])
 
 READY_SECONDS = 3
+WRITING = "False leaves out the check for a full disk, on which sessions can still be read and deleted."
 
 
 class Health(BaseModel):
@@ -27,10 +28,19 @@ async def check_health() -> Health:
 
 
 @router.get("/readyz")
-async def check_readiness(request: Request) -> Health:
-    """Whether the database answers too."""
+async def check_readiness(
+    request: Request, writing: Annotated[bool, Query(description=WRITING)] = True
+) -> Health:
+    """Whether the database answers too, and takes writes."""
+    store = live_sessions(request).store
+
+    def check() -> None:
+        store.now()
+        if writing:
+            store.room.check()
+
     try:
-        await asyncio.wait_for(asyncio.to_thread(live_sessions(request).store.now), READY_SECONDS)
+        await asyncio.wait_for(asyncio.to_thread(check), READY_SECONDS)
     except TimeoutError:
         raise Unavailable(f"the database did not answer in {READY_SECONDS} s") from None
     return Health()

@@ -12,10 +12,10 @@ from starlette.exceptions import HTTPException
 
 from harvest.errors import InvalidInput, NotFound
 from harvest.wire import explain
-from service.errors import Busy, SessionFull, Unavailable, Unreadable
+from service.errors import Busy, CannotOpen, DiskFull, SessionFull, Stopping, Unavailable
 
 MEDIA_TYPE = "application/problem+json"
-STATUSES = {NotFound: 404, SessionFull: 409, Unreadable: 409, InvalidInput: 422, Busy: 429}
+STATUSES = {NotFound: 404, SessionFull: 409, CannotOpen: 409, InvalidInput: 422, Busy: 429}
 
 logger = logging.getLogger("harvest")
 
@@ -44,6 +44,9 @@ async def _answer(request: Request, error: Exception) -> Response:
             return problem(error.status_code, "there is no such call: /docs lists them", error.headers)
         case HTTPException():
             return problem(error.status_code, error.detail, error.headers)
+        case DiskFull() | Stopping():
+            logger.warning("%s", error)
+            return problem(503, str(error))
         case Unavailable():
             logger.warning("%s", error)  # The cause can name hosts and users, so it stays in the log.
             return problem(

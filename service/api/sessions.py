@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import tempfile
 import uuid
-from collections.abc import AsyncIterator
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
@@ -15,10 +14,12 @@ from harvest.engine import views
 from harvest.errors import InvalidInput
 from harvest.formats import exports
 from harvest.selection.strategies import catalogue
+from harvest.session import Session
 from harvest.wire.requests import Name
 from service.api.access import Live, answer, idempotency_key, live_sessions
 from service.api.bodies import JsonRoute, chunks
-from service.limits import MAX_ARCHIVE, MAX_TRANSFERS
+from service.api.transfers import Download, hold_place
+from service.limits import MAX_ARCHIVE
 from service.live.session import Key, LiveSession
 from service.storage import archives
 
@@ -40,37 +41,29 @@ class Export(wire.Model):
     """Only the targets, or only the others."""
 
 
-async def _transfer(request: Request) -> AsyncIterator[None]:
-    """Holds a place until the last byte of the answer is sent."""
-    places: asyncio.Semaphore = request.app.state.transfers
-    if places.locked():
-        raise HTTPException(503, f"{MAX_TRANSFERS} exports and imports are already under way: try again")
-    async with places:
-        yield
-
-
 @router.post("/sessions", status_code=201, response_model=wire.SessionInfo)
 async def create_session(settings: wire.Settings, request: Request) -> Response:
     """Start a campaign."""
     key = idempotency_key(request, await request.body())
-    info = await live_sessions(request).run(_new_id(key), lambda live: live.create(settings, key))
+    info = await live_sessions(request).manage(_new_id(key), lambda live: live.create(settings, key))
     return answer(info, 201)
 
 
 @router.get("/sessions")
 def list_sessions(wanted: Annotated[SessionFilter, Query()], request: Request) -> wire.Page[wire.SessionInfo]:
     """The sessions, newest first."""
-    store = live_sessions(request).store
+    store, limit = live_sessions(request).store, live_sessions(request).limits.session_bytes
     start = None if wanted.cursor is None else views.offset(wanted)
-    summaries, now = store.summaries(start, wanted.limit + 1, wanted.name), store.now()
-    return views.page(((serial, _aged(info, now)) for serial, info in summaries), wanted.limit)
+    listings, now = store.listings(start, wanted.limit + 1, wanted.name), store.now()
+    infos = ((serial, _marked(_aged(info, now), nbytes > limit)) for serial, (info, nbytes) in listings)
+    return views.page(infos, wanted.limit)
 
 
 @router.post(
     "/sessions/import",
     status_code=201,
     response_model=wire.SessionInfo,
-    dependencies=[Depends(_transfer)],
+    dependencies=[Depends(hold_place)],
     openapi_extra={"requestBody": {"required": True, "content": {ARCHIVE_TYPE: FILE}}},
 )
 async def import_session(request: Request) -> Response:
@@ -82,7 +75,7 @@ async def import_session(request: Request) -> Response:
                 archive.write(chunk)
                 digest.update(chunk)
             key, limit = idempotency_key(request, digest.digest()), sessions.limits.session_bytes
-            info = await sessions.run(_new_id(key), lambda live: live.restore(archive, limit, key))
+            info = await sessions.manage(_new_id(key), lambda live: live.restore(archive, limit, key))
     except OSError as error:
         detail = f"the server's temporary folder cannot hold the archive ({error.strerror}): make room there"
         raise HTTPException(503, detail) from error
@@ -92,25 +85,25 @@ async def import_session(request: Request) -> Response:
 @router.get("/sessions/{id}", response_model=wire.SessionInfo)
 async def get_session(live: Live) -> Response:
     """The settings and the counts."""
-    return await live.show(lambda session: session.info())
+    return await live.show(lambda session: _marked(session.info(), _is_full(session, live)))
 
 
 @router.patch("/sessions/{id}", response_model=wire.SessionInfo)
 async def update_session(update: wire.Update, live: Live) -> Response:
     """Change the budget or the name, or pause or resume."""
-    return await live.write(lambda session: session.update(**dict(update)))
+    return await live.write(lambda session: _marked(session.update(**dict(update)), _is_full(session, live)))
 
 
 @router.delete("/sessions/{id}", status_code=204)
 async def delete_session(live: Live) -> None:
     """Delete the session with all its data."""
-    await live.sessions.run(live.id, LiveSession.delete)
+    await live.sessions.manage(live.id, LiveSession.delete)
 
 
 @router.get(
     "/sessions/{id}/export",
     response_class=StreamingResponse,
-    dependencies=[Depends(_transfer)],
+    dependencies=[Depends(hold_place)],
     responses={200: {"content": dict.fromkeys(EXPORT_TYPES, FILE)}},
 )
 async def export_session(wanted: Annotated[Export, Query()], live: Live) -> StreamingResponse:
@@ -127,7 +120,7 @@ async def export_session(wanted: Annotated[Export, Query()], live: Live) -> Stre
         content = exports.export(snapshot, wanted.format, wanted.target)
         media_type, suffix = exports.FORMATS[wanted.format].media_type, wanted.format
     headers = {"Content-Disposition": f'attachment; filename="{live.id}.{suffix}"'}
-    return StreamingResponse(content, media_type=media_type, headers=headers)
+    return Download(content, media_type=media_type, headers=headers)
 
 
 @router.get("/strategies")
@@ -139,6 +132,15 @@ def list_strategies() -> wire.Catalogue:
 def _new_id(key: Key | None) -> str:
     """A repeat derives the same id from its key, and so finds the first answer on any replica."""
     return hashlib.sha256(key.text.encode()).hexdigest()[:32] if key else uuid.uuid4().hex
+
+
+def _is_full(session: Session, live: Live) -> bool:
+    return session.state.nbytes > live.sessions.limits.session_bytes
+
+
+def _marked(info: wire.SessionInfo, full: bool) -> wire.SessionInfo:
+    """A session does not know of the server's limit on its size."""
+    return info.model_copy(update={"status": "full"}) if full and info.status != "budget_spent" else info
 
 
 def _aged(info: wire.SessionInfo, now: float) -> wire.SessionInfo:

@@ -35,8 +35,13 @@ BRIEFLY = 5.0
 
 
 @contextmanager
-def connect(server: str | None, database: str | None, retry_seconds: float = 120) -> Iterator["Client"]:
-    """A client of `server`, or else of a server that runs on `database` meanwhile."""
+def connect(
+    server: str | None, database: str | None, retry_seconds: float = 120, create: bool = True
+) -> Iterator["Client"]:
+    """A client of `server`, or else of a server that runs on `database` meanwhile.
+
+    A command that makes no session leaves `create` off, so that a mistyped database is refused.
+    """
     from harvest.client.clients import Client
 
     if server and database and database != os.environ.get("HARVEST_DATABASE"):
@@ -47,10 +52,10 @@ def connect(server: str | None, database: str | None, retry_seconds: float = 120
     with ExitStack() as stack:
         if not server:
             from service.server import running
-            from service.storage.databases import DatabaseInUse
+            from service.storage.databases.sqlite import DatabaseInUse
 
             try:
-                server = stack.enter_context(running(database, token=token))
+                server = stack.enter_context(running(database, token=token, create=create))
             except DatabaseInUse as error:
                 raise HarvestError(f"a running server holds the database: add --server {error.url}") from None
         yield stack.enter_context(Client(server, token, retry_seconds=retry_seconds))

@@ -35,7 +35,7 @@ def export(
         raise InvalidInput("an archive is not text: name a file with --output")
     if output and not output.parent.is_dir():
         raise InvalidInput(f"--output: there is no folder {output.parent}")
-    with connect(server, database, BRIEFLY) as client:
+    with connect(server, database, BRIEFLY, create=False) as client:
         find(client, session).export(output or sys.stdout.buffer, chosen, targets or None)
 
 

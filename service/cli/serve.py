@@ -10,6 +10,17 @@ from service.limits import Limits
 
 app = typer.Typer()
 
+PORT = 8000
+
+
+def _port(given: str | int) -> int:
+    # In every container near a service named `harvest`, Kubernetes sets HARVEST_PORT to that one's address.
+    if given == os.environ.get("HARVEST_PORT") and str(given).startswith("tcp://"):
+        return PORT
+    if not str(given).strip().isdecimal() or int(given) > 65535:
+        raise typer.BadParameter("a port is a number from 0 to 65535")
+    return int(given)
+
 
 @app.command()
 def serve(
@@ -17,8 +28,8 @@ def serve(
         str, typer.Option(envvar="HARVEST_HOST", help="Any address but loopback needs HARVEST_API_TOKEN.")
     ] = "127.0.0.1",
     port: Annotated[
-        int, typer.Option(envvar="HARVEST_PORT", min=0, max=65535, help="0 takes a free one.")
-    ] = 8000,
+        int, typer.Option(envvar="HARVEST_PORT", parser=_port, metavar="NUMBER", help="0 takes a free one.")
+    ] = PORT,
     database: DatabaseOption = None,
     cache_mib: Annotated[
         int,

@@ -42,7 +42,7 @@ def list_sessions(
     """List the sessions, newest first."""
     from harvest.client.clients import every
 
-    with connect(server, database, BRIEFLY) as client:
+    with connect(server, database, BRIEFLY, create=False) as client:
         infos = list(every(client.sessions))
     if as_json:
         print(json.dumps([info.model_dump(mode="json") for info in infos]))
@@ -61,7 +61,7 @@ def show(
     database: DatabaseOption = None,
 ) -> None:
     """Show a session's counts, and how each learner is doing."""
-    with connect(server, database, BRIEFLY) as client:
+    with connect(server, database, BRIEFLY, create=False) as client:
         _print_session(find(client, session).info(), as_json)
 
 
@@ -80,7 +80,7 @@ def update(
     database: DatabaseOption = None,
 ) -> None:
     """Change a session's budget or name, or pause or resume it."""
-    with connect(server, database, BRIEFLY) as client:
+    with connect(server, database, BRIEFLY, create=False) as client:
         _print_session(find(client, session).update(budget=budget, paused=paused, name=name), as_json)
 
 
@@ -92,7 +92,7 @@ def delete(
     database: DatabaseOption = None,
 ) -> None:
     """Delete a session with all its data."""
-    with connect(server, database, BRIEFLY) as client:
+    with connect(server, database, BRIEFLY, create=False) as client:
         found = find(client, session)
         if not yes:
             typer.confirm(

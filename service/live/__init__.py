@@ -1,1 +1,1 @@
-"""Sessions in memory: each is a copy of its log, with a queue of calls, in a cache of bounded size."""
+"""Sessions in memory: each follows its log, with a queue of calls, in a cache of bounded size."""

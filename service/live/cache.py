@@ -3,24 +3,33 @@
 import asyncio
 import gc
 import logging
+import math
 import time
 from collections import OrderedDict, deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
+from harvest.session import Session
 from service import metrics
 from service.errors import Busy, Unavailable
-from service.limits import MAX_QUEUE, Limits
+from service.limits import MAX_QUEUE, MIB, Limits
+from service.live.pacing import Pacer
 from service.live.session import LiveSession, Write
-from service.storage.databases import CONNECTIONS
+from service.storage.databases.base import CONNECTIONS
 from service.storage.store import Store
 
 Result = TypeVar("Result")
 
 MAX_GROUP = 64
 """The most writes in one commit, which bounds how long a replica keeps a session's lock."""
+LONG_JOBS = 64
+"""The reopenings, imports and deletions that can be under way at once."""
+BUSY_SECONDS, HEADROOM = 10, 1.5
+"""Sessions that were used so lately may fill so many times the cache, rather than drive each other out."""
+TIDY_SECONDS = 60
 
 logger = logging.getLogger("harvest")
 
@@ -28,6 +37,7 @@ logger = logging.getLogger("harvest")
 class Call(NamedTuple):
     work: Write | Callable[[LiveSession], Any]
     done: asyncio.Future[Any]
+    is_long: bool
 
 
 @dataclass
@@ -44,12 +54,15 @@ class LiveSessions:
         self.store, self.limits = store, limits
         self._slots: OrderedDict[str, Slot] = OrderedDict()
         """The least recently used comes first."""
+        self.pacer = Pacer()
         self._threads = ThreadPoolExecutor(CONNECTIONS, "session")
+        self._long_threads = ThreadPoolExecutor(LONG_JOBS, "long job")
         self._nbytes = self._garbage = 0
+        self._warned_at = -math.inf
 
-    async def run(self, session_id: str, work: Callable[[LiveSession], Result]) -> Result:
-        """Give a function its turn with a session."""
-        result: Result = await self._queue(session_id, work)
+    async def read(self, session_id: str, view: Callable[[Session], Result]) -> Result:
+        """What a function makes of a session, which it has to itself meanwhile."""
+        result: Result = await self._queue(session_id, lambda live: live.read(view))
         return result
 
     async def write(self, session_id: str, write: Write) -> bytes:
@@ -57,29 +70,47 @@ class LiveSessions:
         answer: bytes = await self._queue(session_id, write)
         return answer
 
+    async def manage(self, session_id: str, work: Callable[[LiveSession], Result]) -> Result:
+        """Give its turn to a function that creates or deletes a session."""
+        result: Result = await self._queue(session_id, work, is_long=True)
+        return result
+
     async def tidy(self) -> None:
-        """For as long as the server runs, let idle sessions and old answers go."""
+        """For as long as the server runs, let idle sessions go, and keep the store tidy."""
+        await asyncio.gather(self._tidy_memory(), self._tidy_store())
+
+    async def close(self) -> None:
+        self.pacer.stopping.set()
+        for threads in (self._threads, self._long_threads):
+            await asyncio.to_thread(threads.shutdown, cancel_futures=True)
+
+    async def _tidy_memory(self) -> None:
         while True:
-            await asyncio.sleep(min(60, self.limits.idle_seconds / 2))
+            await asyncio.sleep(min(1, self.limits.idle_seconds / 2))
             self._evict()
-            self._collect()
-            try:
-                await asyncio.to_thread(self.store.forget_old_answers)
-            except Unavailable as error:
-                logger.warning("%s", error)
 
-    def close(self) -> None:
-        self._threads.shutdown(cancel_futures=True)
+    async def _tidy_store(self) -> None:
+        for second in count():
+            if self.store.untidy or second % TIDY_SECONDS == 0:
+                try:
+                    await asyncio.wrap_future(self._long_threads.submit(self.pacer.run, self.store.tidy()))
+                except Unavailable as error:
+                    logger.log(logging.DEBUG if second % TIDY_SECONDS else logging.WARNING, "%s", error)
+            if second % TIDY_SECONDS == 0:
+                self._collect()
+            await asyncio.sleep(1)
 
-    def _queue(self, session_id: str, work: Write | Callable[[LiveSession], Any]) -> asyncio.Future[Any]:
+    def _queue(
+        self, session_id: str, work: Write | Callable[[LiveSession], Any], is_long: bool = False
+    ) -> asyncio.Future[Any]:
         if session_id not in self._slots:
-            self._slots[session_id] = Slot(LiveSession(self.store, session_id))
+            self._slots[session_id] = Slot(LiveSession(self.store, self.pacer, session_id))
         slot = self._slots[session_id]
         if len(slot.calls) >= MAX_QUEUE:
             raise Busy(
                 f"{MAX_QUEUE} calls are waiting for this session: try again, with fewer and larger batches"
             )
-        call = Call(work, asyncio.get_running_loop().create_future())
+        call = Call(work, asyncio.get_running_loop().create_future(), is_long)
         slot.calls.append(call)
         slot.worker = slot.worker or asyncio.create_task(self._drain(session_id, slot))
         return call.done
@@ -87,7 +118,9 @@ class LiveSessions:
     async def _drain(self, session_id: str, slot: Slot) -> None:
         loop = asyncio.get_running_loop()
         while slot.calls:
-            waiting, outcomes = await loop.run_in_executor(self._threads, _take_turn, slot)
+            # Long jobs have threads of their own, so that a session in memory always finds one.
+            threads = self._long_threads if slot.calls[0].is_long or not slot.nbytes else self._threads
+            waiting, outcomes = await loop.run_in_executor(threads, _take_turn, slot)
             for done, outcome in zip(waiting, outcomes, strict=True):
                 if not done.cancelled():
                     (done.set_exception if isinstance(outcome, Exception) else done.set_result)(outcome)
@@ -96,17 +129,23 @@ class LiveSessions:
         self._slots.move_to_end(session_id)
         if not slot.nbytes:
             del self._slots[session_id]
-        self._evict(spare=slot)
+        self._evict()
 
-    def _evict(self, spare: Slot | None = None) -> None:
-        idle_since = time.monotonic() - self.limits.idle_seconds
-        excess, leaving = self._nbytes - self.limits.cache_bytes, []
+    def _evict(self) -> None:
+        """Let the least recently used sessions go. One with a call under way stays, as does the latest."""
+        now, nbytes, leaving = time.monotonic(), self._nbytes, []
+        latest = next(reversed(self._slots), None)
         for session_id, slot in self._slots.items():
-            if slot.worker or slot is spare:
+            if slot.worker:
                 continue
-            if excess <= 0 and slot.used_at > idle_since:
-                break
-            excess -= slot.nbytes
+            is_busy = now - slot.used_at < BUSY_SECONDS
+            fits = nbytes <= self.limits.cache_bytes * (HEADROOM if is_busy else 1) or session_id == latest
+            if now - slot.used_at < self.limits.idle_seconds:
+                if fits:
+                    break
+                if is_busy:
+                    self._warn(now)
+            nbytes -= slot.nbytes
             leaving.append(session_id)
         for session_id in leaving:
             self._resize(self._slots.pop(session_id), 0)
@@ -114,6 +153,16 @@ class LiveSessions:
         metrics.LIVE_BYTES.set(self._nbytes)
         if self._garbage > self.limits.cache_bytes / 4:
             self._collect()
+
+    def _warn(self, now: float) -> None:
+        metrics.BUSY_EVICTIONS.inc()
+        if now - self._warned_at > TIDY_SECONDS:
+            self._warned_at = now
+            logger.warning(
+                "Sessions in use are driving each other out of memory, and each return reopens one. "
+                "They take over %d MiB: raise HARVEST_CACHE_MIB.",
+                self._nbytes // MIB,
+            )
 
     def _resize(self, slot: Slot, nbytes: int) -> None:
         self._nbytes += nbytes - slot.nbytes
@@ -129,7 +178,7 @@ class LiveSessions:
 
 def _take_turn(slot: Slot) -> tuple[list[asyncio.Future[Any]], list[Any]]:
     """Serve the first call in line and, if it is a write, all the writes that follow it."""
-    work, done = slot.calls.popleft()
+    work, done, _ = slot.calls.popleft()
     waiting = [done]
     try:
         if not isinstance(work, Write):

@@ -2,8 +2,9 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -14,9 +15,11 @@ from harvest.errors import HarvestError, InvalidInput, NotFound
 from harvest.session import Session
 from harvest.wire import Settings
 from service import metrics
-from service.errors import SessionFull, Unavailable, Unreadable
+from service.errors import CannotOpen, DiskFull, SessionFull, Unavailable
+from service.live.pacing import Pacer
 from service.storage import archives
-from service.storage.store import Answer, Head, Log, Store
+from service.storage.logs import Draft, Head, Listing, Log, StoredAnswer
+from service.storage.store import Store
 
 Result = TypeVar("Result")
 
@@ -25,6 +28,7 @@ MAX_LAG = 256
 """The most events to catch up on while holding the lock. A longer replay is done without it."""
 OVERHEAD = 2**16
 """The bytes that a session takes whatever it holds."""
+IDLE_ANSWERS, IDLE_ANSWER_BYTES = 256, 1024
 
 
 class Key(NamedTuple):
@@ -33,7 +37,7 @@ class Key(NamedTuple):
     text: str
     fingerprint: bytes
 
-    def repeat(self, first: Answer) -> bytes:
+    def repeat(self, first: StoredAnswer) -> bytes:
         if first.fingerprint != self.fingerprint:
             raise InvalidInput("Idempotency-Key: it was used for a different request; give each its own key")
         return first.body
@@ -42,15 +46,19 @@ class Key(NamedTuple):
 class Write(NamedTuple):
     change: Callable[[Session], BaseModel]
     key: Key | None
+    nbytes: int
+    """The size of its request."""
 
 
 class LiveSession:
-    def __init__(self, store: Store, session_id: str) -> None:
-        self._store, self._id = store, session_id
+    def __init__(self, store: Store, pacer: Pacer, session_id: str) -> None:
+        self._store, self._pacer, self._id = store, pacer, session_id
         self._session: Session | None = None
         self._serial: int | None = None
         self._decided: list[bytes] = []
         self._clock_offset = 0.0
+        self._idle_answers: dict[str, StoredAnswer] = {}
+        """The latest answers to calls that changed nothing. Stored, they would make a poll a write."""
 
     @property
     def nbytes(self) -> int:
@@ -78,29 +86,36 @@ class LiveSession:
         with self._dropped_on_failure():
             self._set_clock(self._store.now())
             session = Session(**dict(settings), id=self._id, clock=self._clock, journal=self._journal)
-            return self._adopt(session, self._decided, key)
+            with self._store.drafting() as draft:
+                draft.add(self._decided.pop())
+                return self._publish(session, draft, key)
 
     def restore(self, archive: IO[bytes], max_bytes: int, key: Key | None) -> bytes:
-        """Replay an archive to its end, and only then store it."""
+        """Replay an archive into a new session, which appears only once all of that has worked."""
         if first := self._first_answer(key):
             return first
         self._set_clock(self._store.now())
-        archives.verify(archive)
-        try:
-            log = map(_plausible, archives.unpack(archive))
-            session = self._replay([next(log)])
-            session.catch_up(_while_below(log, session, max_bytes))
-            session.info()
-        except HarvestError:
-            raise
-        except Exception as error:
-            raise InvalidInput("the archive's events are damaged, or from a newer graph-harvest") from error
-        with self._dropped_on_failure():
-            return self._adopt(session, archives.unpack(archive), key)
+        with self._pacer.paced(archives.lines(archive)) as lines:
+            deque(lines, 0)
+        with self._store.drafting() as draft, self._pacer.paced(archives.unpack(archive)) as payloads:
+            try:
+                log = _stored(payloads, draft)
+                session = self._replay([next(log)])
+                session.catch_up(_while_below(log, session, max_bytes))
+                session.info()
+            except HarvestError:
+                raise
+            except Exception as error:
+                raise InvalidInput(
+                    "the archive's events are damaged, or from a newer graph-harvest"
+                ) from error
+            return self._publish(session, draft, key)
 
     def delete(self) -> None:
+        steps = self._store.delete(self._id)
         self._session = None
-        self._store.delete(self._id)
+        with suppress(Unavailable):  # The session is gone all the same, and the store's `tidy` does the rest.
+            self._pacer.run(steps)
 
     def _commit(self, writes: Sequence[Write]) -> list[bytes | Exception]:
         while True:
@@ -111,61 +126,73 @@ class LiveSession:
 
     def _decide(self, session: Session, log: Log, writes: Sequence[Write]) -> list[bytes | Exception]:
         outcomes: list[bytes | Exception] = []
-        given: dict[str, Answer] = {}
-        for change, key in writes:
+        given: dict[str, StoredAnswer] = {}
+        idle: dict[str, StoredAnswer] = {}
+        for change, key, nbytes in writes:
+            decided = len(self._decided)
             try:
-                if key and (first := given.get(key.text) or log.answer(key.text)):
+                if key and (first := self._earlier_answer(key, log, given | idle)):
                     outcomes.append(key.repeat(first))
                     continue
+                self._store.room.require(nbytes + sum(map(len, self._decided)))
                 body = to_json(change(session))
-            except (InvalidInput, SessionFull) as refusal:
+            except (InvalidInput, SessionFull, DiskFull) as refusal:
                 outcomes.append(refusal)
                 continue
             outcomes.append(body)
             if key:
-                given[key.text] = Answer(*key, body)
+                is_idle = len(self._decided) == decided and len(body) <= IDLE_ANSWER_BYTES
+                (idle if is_idle else given)[key.text] = StoredAnswer(*key, body)
         if self._decided or given:
             with metrics.COMMIT_SECONDS.time():
-                log.append(self._decided, given.values(), session.info())
+                log.append(self._decided, given.values(), _listing(session))
             metrics.EVENTS.inc(len(self._decided))
             self._decided = []
+        self._idle_answers |= idle  # Only now: they may speak of what the others decided.
+        while len(self._idle_answers) > IDLE_ANSWERS:
+            del self._idle_answers[next(iter(self._idle_answers))]
         return outcomes
 
+    def _earlier_answer(self, key: Key, log: Log, pending: dict[str, StoredAnswer]) -> StoredAnswer | None:
+        return pending.get(key.text) or log.answer(key.text) or self._idle_answers.get(key.text)
+
     def _lag(self, head: Head) -> float:
-        """How many events this copy lacks; infinitely many if it is no prefix of the log."""
+        """How many events the session in memory lacks; infinitely many if it is of another log."""
         if self._session and self._serial == head.serial and self._session.version <= head.version:
             return head.version - self._session.version
         return math.inf
 
     def _refresh(self) -> Session:
         head = self._store.head(self._id)
-        return self._advance(head, lambda after: self._store.events(head, after))
+        with ExitStack() as turns:
+            return self._advance(
+                head, lambda after: turns.enter_context(self._pacer.paced(self._store.events(head, after)))
+            )
 
     def _advance(self, head: Head, payloads: Callable[[int], Iterable[bytes]]) -> Session:
         """Catch up on what other replicas have logged."""
         self._set_clock(head.now)
         try:
             if not self._session or self._lag(head) == math.inf:
+                self._session, self._idle_answers = None, {}
                 with metrics.LOAD_SECONDS.time():
                     self._session, self._serial = self._replay(map(events.decode, payloads(0))), head.serial
             elif self._session.version < head.version:
-                self._session.catch_up(map(events.decode, payloads(self._session.version)))
+                session, self._session = self._session, None  # Until it is known to have taken them all in.
+                session.catch_up(map(events.decode, payloads(session.version)))
+                self._session = session
         except ValidationError:
-            raise Unreadable("the session's log is damaged, or from a newer graph-harvest: upgrade") from None
+            raise CannotOpen("the session's log is damaged, or from a newer graph-harvest: upgrade") from None
         except InvalidInput as error:  # The fault is not in the caller's request.
-            raise Unreadable(f"this server cannot open the session: {error}") from None
+            raise CannotOpen(f"this server cannot open the session: {error}") from None
         return self._session
 
     def _replay(self, log: Iterable[events.Event]) -> Session:
         return Session.replay(log, id=self._id, clock=self._clock, journal=self._journal)
 
-    def _adopt(self, session: Session, payloads: Iterable[bytes], key: Key | None) -> bytes:
-        info = session.info()
-        body = to_json(info)
-        self._serial = self._store.create(
-            info, payloads, session.version, Answer(*key, body) if key else None
-        )
-        self._decided = []
+    def _publish(self, session: Session, draft: Draft, key: Key | None) -> bytes:
+        body = to_json(session.info())
+        self._serial = draft.publish(_listing(session), StoredAnswer(*key, body) if key else None)
         if self._serial is not None:
             self._session = session
             return body
@@ -209,11 +236,17 @@ def check_room(session: Session, max_bytes: int) -> None:
         )
 
 
-def _plausible(payload: bytes) -> events.Event:
-    event = events.decode(payload)
-    if not 0 <= event.at < LAST_DATE:
-        raise ValueError("the date is out of range")
-    return event
+def _listing(session: Session) -> Listing:
+    return Listing(session.info(), session.state.nbytes)
+
+
+def _stored(payloads: Iterable[bytes], draft: Draft) -> Iterator[events.Event]:
+    for payload in payloads:
+        event = events.decode(payload)
+        if not 0 <= event.at < LAST_DATE:
+            raise ValueError("the date is out of range")
+        draft.add(payload)
+        yield event
 
 
 def _while_below(log: Iterable[events.Event], session: Session, max_bytes: int) -> Iterator[events.Event]:

@@ -7,12 +7,17 @@ from functools import partial
 from typing import IO, Literal
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
 
 from harvest.errors import InvalidInput
+from service import bounds
+from service.limits import MAX_BODY, MAX_BODY_VALUES, MIB
 
 FORMAT = 1
-MAX_LINE = 128 * 2**20
-"""An event holds at most one request's body, which can grow a few times when it is written out again."""
+MAX_LINE = 5 * MAX_BODY // 2
+"""An event holds at most one request's body, which can grow when it is written out again: 1e15 does."""
+MAX_VALUES = MAX_BODY_VALUES + 100_000
+"""It also spells out the defaults that the body left out."""
 
 
 class Header(BaseModel):
@@ -30,17 +35,29 @@ def pack(payloads: Iterable[bytes], count: int) -> Iterator[bytes]:
 
 
 def unpack(file: IO[bytes]) -> Iterator[bytes]:
-    """The events. Only when they have all been read is the archive known to be sound."""
+    """The events, without any padding. Only when they have all been read is the archive known to be sound."""
+    for number, line in enumerate(lines(file), 1):
+        try:
+            yield to_json(bounds.parse(line, MAX_VALUES))
+        except bounds.TooLarge as cause:
+            raise InvalidInput(f"the archive is damaged: event {number} {cause}") from None
+
+
+def lines(file: IO[bytes]) -> Iterator[bytes]:
+    """The events as they are written. Reading them finds most damage quickly, before a long replay."""
     file.seek(0)
     try:
-        with gzip.open(file) as lines:
-            header, count = Header.model_validate_json(lines.readline(4096)), 0
+        with gzip.open(file) as opened:
+            header, count = Header.model_validate_json(opened.readline(4096)), 0
             if header.format > FORMAT:
                 raise InvalidInput("the archive was written by a newer graph-harvest: upgrade this server")
-            for count, line in enumerate(iter(partial(lines.readline, MAX_LINE), b""), 1):
+            for count, line in enumerate(iter(partial(opened.readline, MAX_LINE), b""), 1):
                 if not line.endswith(b"\n"):
-                    raise InvalidInput(f"the archive is damaged: event {count} is cut short or too long")
-                yield line[:-1]
+                    cause = f"is over {MAX_LINE // MIB} MiB" if len(line) == MAX_LINE else "is cut short"
+                    raise InvalidInput(f"the archive is damaged: event {count} {cause}")
+                if count > header.events:
+                    raise InvalidInput(f"the archive is damaged: it has more than its {header.events} events")
+                yield line
     except ValidationError:
         raise InvalidInput("the body is not an archive: send what export?format=archive gave") from None
     except (gzip.BadGzipFile, EOFError, zlib.error):
@@ -49,9 +66,3 @@ def unpack(file: IO[bytes]) -> Iterator[bytes]:
         ) from None
     if count != header.events:
         raise InvalidInput(f"the archive is damaged: it has {count} of its {header.events} events")
-
-
-def verify(file: IO[bytes]) -> None:
-    """Find damage quickly, before a long replay."""
-    for _ in unpack(file):
-        pass

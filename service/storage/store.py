@@ -1,216 +1,127 @@
-"""The sessions' logs, on either database."""
+"""The stored sessions, on either database."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
-from itertools import islice
-from typing import Any, NamedTuple
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
-from sqlalchemy import (
-    Connection,
-    Double,
-    Select,
-    bindparam,
-    delete,
-    exc,
-    insert,
-    literal_column,
-    select,
-    update,
-)
+from sqlalchemy import ColumnElement, Connection, Double, Select, bindparam, literal_column, select, update
 
 from harvest.wire import SessionInfo
 from service.errors import NoSuchSession, Unavailable
-from service.storage.databases import Commit, connect
-from service.storage.schema import answers, events, sessions
+from service.storage import logs
+from service.storage.databases import connect
+from service.storage.databases.base import reported
+from service.storage.deletion import delete_rows, purge
+from service.storage.logs import Draft, Head, Listing, Log
+from service.storage.room import Room
+from service.storage.schema import answers, sessions
 
-ANSWER_SECONDS = 86400
-PAGE = 256
-
-_EVENTS = (
-    select(events.c.payload)
-    .where(
-        events.c.session == bindparam("serial"),
-        events.c.number.between(bindparam("first"), bindparam("last")),
-    )
-    .order_by(events.c.number)
-)
-_ANSWER = select(answers.c.key, answers.c.fingerprint, answers.c.body).where(
-    answers.c.session == bindparam("serial"), answers.c.key == bindparam("key")
-)
-_ADD_EVENTS, _ADD_ANSWERS = insert(events), insert(answers)
-_ADVANCE = update(sessions).where(sessions.c.serial == bindparam("session"))
-
-
-class Head(NamedTuple):
-    """Where a session's log ends, and the database's time when that was read."""
-
-    serial: int
-    version: int
-    now: float
-
-
-class Answer(NamedTuple):
-    """What a request with an idempotency key was told."""
-
-    key: str
-    fingerprint: bytes
-    body: bytes
-
-
-class Log:
-    """A session's log, which no other server can write to meanwhile."""
-
-    def __init__(self, head: Head, connection: Connection, commit: Commit) -> None:
-        self.head, self._connection, self._commit = head, connection, commit
-
-    def events(self, after: int) -> list[bytes]:
-        return _events(self._connection, self.head.serial, after + 1, self.head.version)
-
-    def answer(self, key: str) -> Answer | None:
-        row = self._connection.execute(_ANSWER, {"serial": self.head.serial, "key": key}).first()
-        return Answer(*row) if row else None
-
-    def append(self, payloads: list[bytes], given: Collection[Answer], info: SessionInfo) -> None:
-        """Commit, and return once that is durable."""
-        serial, version, now = self.head
-        row = {
-            "session": serial,
-            "version": version + len(payloads),
-            "summary": _summary(info),
-            "name": info.name,
-        }
-
-        def work(connection: Connection) -> None:
-            _add_events(connection, serial, version + 1, payloads)
-            _add_answers(connection, serial, given, now + ANSWER_SECONDS)
-            connection.execute(_ADVANCE, row)
-
-        self._commit(work)
+SCRUB_TRIES = 25
+"""How often a deletion tries to get past the readers of an earlier moment, before leaving that to `tidy`."""
 
 
 class Store:
     """Every method raises `Unavailable` when the database fails."""
 
-    def __init__(self, url: str | None, owner: str) -> None:
-        self._database = connect(url, owner)
-        self._now = literal_column(self._database.clock, Double)
+    def __init__(self, url: str | None, owner: str, create: bool = True) -> None:
+        self.database = connect(url, owner, create)
+        self.room = Room(self.database)
+        self.untidy = True
+        """Whether something deleted may still be in the database's files."""
+        self._now = literal_column(self.database.clock, Double)
         row = select(sessions.c.serial, sessions.c.version).where(sessions.c.id == bindparam("id"))
         self._head = row.add_columns(self._now)
-        # The clock is read outside the subquery, and so after any wait for the lock.
-        self._locked_head = select(row.with_for_update().subquery(), self._now)
-        try:
-            with _reported():
-                self._database.upgrade()
-        except BaseException:
-            self.close()
-            raise
+        # The clock is read outside the subquery, and so after any wait for the lock. The lock is the kind
+        # that lets a snapshot's rows refer to the session meanwhile.
+        self._locked_head = select(row.with_for_update(key_share=True).subquery(), self._now)
+        self._clock_offset: float | None = None
 
     def close(self) -> None:
-        self._database.close()
+        self.database.close()
 
     def now(self) -> float:
-        with _reported(), self._database.read() as connection:
+        with reported(), self.database.read() as connection:
             return float(connection.execute(select(self._now)).scalar_one())
 
-    def create(
-        self, info: SessionInfo, payloads: Iterable[bytes], version: int, answer: Answer | None
-    ) -> int | None:
-        """Store a new session of `version` events, and return its serial number; None if its id is taken."""
-
-        def work(connection: Connection) -> int:
-            row = {"id": info.id, "name": info.name, "version": version, "summary": _summary(info)}
-            serial: int = connection.execute(insert(sessions), row).inserted_primary_key[0]  # type: ignore[index]
-            _add_events(connection, serial, 1, payloads)
-            _add_answers(connection, serial, [answer] if answer else [], None)
-            return serial
-
-        with _reported():
-            try:
-                return self._database.write(work)
-            except exc.IntegrityError:
-                return None
+    @contextmanager
+    def drafting(self) -> Iterator[Draft]:
+        """A new session's log. Unless it gets published, nothing of it is kept."""
+        draft = Draft(self.database, self.room)
+        try:
+            yield draft
+        finally:
+            if draft.serial is not None and not draft.published:
+                self.untidy = True
+                with suppress(Unavailable):  # It may have been published after all, by a commit in doubt.
+                    self._hide(sessions.c.serial == draft.serial, sessions.c.hidden_until.is_not(None))
 
     def head(self, session_id: str) -> Head:
-        with _reported(), self._database.read() as connection:
+        with reported(), self.database.read() as connection:
             return _head(connection, self._head, session_id)
 
     def events(self, head: Head, after: int = 0) -> Iterator[bytes]:
-        """The log up to `head`. No connection is held between pages: what is logged never changes."""
-        for first in range(after + 1, head.version + 1, PAGE):
-            with _reported(), self._database.read() as connection:
-                page = _events(connection, head.serial, first, min(first + PAGE - 1, head.version))
-            yield from page
+        """The JSON of each event after number `after`, up to `head`."""
+        return logs.read(self.database.read, head, after)
 
     @contextmanager
     def locked(self, session_id: str) -> Iterator[Log]:
-        with _reported(), self._database.hold() as (connection, commit):
-            yield Log(_head(connection, self._locked_head, session_id), connection, commit)
+        with reported(), self.database.hold() as (connection, commit):
+            yield Log(_head(connection, self._locked_head, session_id), connection, commit, self.room)
 
-    def summaries(self, before: int | None, limit: int, name: str | None) -> list[tuple[int, SessionInfo]]:
+    def listings(self, before: int | None, limit: int, name: str | None) -> list[tuple[int, Listing]]:
         """Sessions as of their latest writes, newest first, each with its serial number."""
-        query = select(sessions.c.serial, sessions.c.summary).order_by(sessions.c.serial.desc()).limit(limit)
+        query = select(sessions.c.serial, sessions.c.summary, sessions.c.nbytes)
+        query = query.where(sessions.c.id.not_like("-%")).order_by(sessions.c.serial.desc()).limit(limit)
         if before is not None:
             query = query.where(sessions.c.serial <= min(before, 2**31 - 1))
         if name is not None:
             query = query.where(sessions.c.name == name)
-        with _reported(), self._database.read() as connection:
+        with reported(), self.database.read() as connection:
             rows = connection.execute(query).all()
-        return [(serial, SessionInfo.model_validate_json(summary)) for serial, summary in rows]
+        return [(serial, Listing(SessionInfo.model_validate_json(info), size)) for serial, info, size in rows]
 
-    def delete(self, session_id: str) -> None:
-        statement = delete(sessions).where(sessions.c.id == session_id)
-        if not self._write(lambda connection: connection.execute(statement).rowcount):
-            raise NoSuchSession
-        with _reported():
-            self._database.scrub()
+    def delete(self, session_id: str) -> Iterator[None]:
+        """Hide a session at once, and give the steps that clear its rows away. `tidy` does any left."""
+        serial = self.head(session_id).serial
+        self._hide(sessions.c.serial == serial)
+        return self._clear([serial], SCRUB_TRIES)
 
-    def forget_old_answers(self) -> None:
-        statement = delete(answers).where(answers.c.expires_at < self.now())
-        self._write(lambda connection: connection.execute(statement).rowcount)
+    def tidy(self) -> Iterator[None]:
+        """The steps that finish deletions, and forget abandoned imports and old answers."""
+        now, steady = self.now(), time.monotonic()
+        self._clock_offset = now - steady if self._clock_offset is None else self._clock_offset
+        # A clock that jumps ahead must not make recent answers look old.
+        expired = min(now, steady + self._clock_offset)
+        self.untidy = False
+        with reported(), self.database.read() as connection:
+            hidden = list(
+                connection.scalars(select(sessions.c.serial).where(sessions.c.hidden_until < expired))
+            )
+        hidden = [n for n in hidden if self._hide(sessions.c.serial == n, sessions.c.hidden_until < expired)]
+        yield from self._clear(hidden, 1)
+        yield from delete_rows(self.database, answers.c.body, answers.c.expires_at < expired)
 
-    def _write(self, work: Callable[[Connection], int]) -> int:
-        with _reported():
-            return self._database.write(work)
+    def _hide(self, *wanted: ColumnElement[bool]) -> int:
+        statement = update(sessions).where(*wanted).values(logs.hidden())
+        with reported():
+            self.database.room_to_delete()
+            return self.database.write(lambda connection: connection.execute(statement).rowcount)
 
-
-@contextmanager
-def _reported() -> Iterator[None]:
-    try:
-        yield
-    except exc.DBAPIError as error:
-        cause = str(error.orig).partition("\n")[0]
-        raise Unavailable(f"the database failed: {cause}") from error
-    except exc.TimeoutError as error:
-        raise Unavailable("every connection to the database is busy") from error
-
-
-def _summary(info: SessionInfo) -> bytes:
-    return info.model_dump_json().encode()
+    def _clear(self, serials: list[int], tries: int) -> Iterator[None]:
+        cleared = False
+        try:
+            for serial in serials:
+                yield from purge(self.database, serial)
+            while tries and not cleared:
+                with reported():
+                    cleared, tries = self.database.scrub(), tries - 1
+                yield
+        finally:
+            self.untidy |= not cleared
 
 
 def _head(connection: Connection, query: Select[*tuple[Any, ...]], session_id: str) -> Head:
     if row := connection.execute(query, {"id": session_id}).first():
         return Head(*row)
     raise NoSuchSession
-
-
-def _events(connection: Connection, serial: int, first: int, last: int) -> list[bytes]:
-    payloads = list(connection.scalars(_EVENTS, {"serial": serial, "first": first, "last": last}))
-    if len(payloads) <= last - first:
-        raise Unavailable("part of the session's log is missing: it was deleted, or the database is damaged")
-    return payloads
-
-
-def _add_events(connection: Connection, serial: int, first: int, payloads: Iterable[bytes]) -> None:
-    numbered = enumerate(payloads, first)
-    rows = ({"session": serial, "number": number, "payload": payload} for number, payload in numbered)
-    while page := list(islice(rows, PAGE)):
-        connection.execute(_ADD_EVENTS, page)
-
-
-def _add_answers(
-    connection: Connection, serial: int, given: Collection[Answer], expires_at: float | None
-) -> None:
-    if given:
-        rows = [{"session": serial, "expires_at": expires_at, **answer._asdict()} for answer in given]
-        connection.execute(_ADD_ANSWERS, rows)

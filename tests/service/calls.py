@@ -1,5 +1,8 @@
 """Short ways to say the commonest calls."""
 
+import base64
+import random
+
 
 def ok(response):
     assert response.is_success, response.text
@@ -37,3 +40,13 @@ def hit(node, *neighbors, **fields):
 
 def key(text):
     return {"Idempotency-Key": text}
+
+
+def metric(http, name):
+    lines = http.get("/metrics").text.splitlines()
+    return next(float(line.split()[1]) for line in lines if line.startswith(f"{name} "))
+
+
+def noise(size, seed=0):
+    """Text that compresses hardly at all."""
+    return base64.b85encode(random.Random(seed).randbytes(size)).decode()[:size]

@@ -76,4 +76,6 @@ def test_a_held_database_names_its_server(database, tmp_path, monkeypatch):
         with pytest.raises(HarvestError, match="after `delete`"):
             harvest("sessions", "--server", url, "delete", "review")
         monkeypatch.setenv("HARVEST_SERVER", url)
-        assert harvest("sessions", "--json", "--database", f"sqlite:///{tmp_path}/typed.db") == "[]\n"
+        with pytest.raises(HarvestError, match=r"no database at .*mistyped\.db"):
+            harvest("sessions", "--database", f"sqlite:///{tmp_path}/mistyped.db")
+    assert not list(tmp_path.glob("mistyped*"))

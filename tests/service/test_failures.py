@@ -1,17 +1,14 @@
 """Kills, crashes, full disks and failed commits: what was acknowledged stays, and nothing else appears."""
 
-import resource
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import psycopg
-import pytest
 
 from benchmarks import chaos
 from harvest import Session
 from service.server import running
 from tests.servers import plain_client
-from tests.service.calls import create, hit, key, lease, ok, refusal, report
+from tests.service.calls import create, hit, lease, metric, ok, refusal, report
 
 
 def test_chaos_on_sqlite(tmp_path):
@@ -23,24 +20,6 @@ def test_chaos_on_two_replicas(postgres):
         postgres, kills=2, rounds=1, options="-cidle_in_transaction_session_timeout%3D3s"
     )
     assert counts["freezes"] == counts["database crashes"] == 1
-
-
-@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="limiting another process takes Linux")
-def test_a_full_disk_refuses_writes_and_keeps_reads(server):
-    def limit_files(size):
-        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
-
-    with server.http() as http:
-        path = create(http, strategy="bfs")
-        lease(http, path)
-        before, body = ok(http.get(path)), {"observations": [hit("a", "b", text="x" * 900_000)], "next": 1}
-        limit_files(Path(server.database.removeprefix("sqlite:///") + "-wal").stat().st_size + 500_000)
-        refusal(http.post(f"{path}/observations", json=body, headers=key("k")), 503)
-        assert "temporary folder" in refusal(http.post("/v1/sessions/import", content=bytes(2**22)), 503)
-        assert ok(http.get(path)) == before
-        limit_files(resource.RLIM_INFINITY)
-        receipt = ok(http.post(f"{path}/observations", json=body, headers=key("k")))
-        assert receipt["results"][0]["status"] == "recorded"
 
 
 def test_memory_does_not_run_ahead_of_a_failed_commit(postgres):
@@ -60,7 +39,14 @@ def test_memory_does_not_run_ahead_of_a_failed_commit(postgres):
         )
         refusal(http.post(f"{path}/observations", json={"observations": [hit("a", "b")]}), 503)
         refusal(http.post("/v1/sessions", json={"budget": 1}), 503)
+        refusal(http.get("/readyz"), 503)
+        ok(http.get("/readyz?writing=false"))
+        assert ok(http.get(path)) == before
+        loads = metric(http, "harvest_load_seconds_count")
+        assert "disk is full" in refusal(http.post(f"{path}/seeds", json={"seeds": ["c"]}), 503)
+        assert (ok(http.get(path)), metric(http, "harvest_load_seconds_count")) == (before, loads)
         sql.execute("DROP TRIGGER at_commit ON events")
+        ok(http.get("/readyz"))
         assert [ok(http.get(path))] == [before] == ok(http.get("/v1/sessions"))["items"]
         assert report(http, path, hit("a", "c")) == ["recorded"]
         assert lease(http, path, 5) == ["c"]

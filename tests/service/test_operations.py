@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks import load
 from benchmarks.load import metric
+from service.live.cache import HEADROOM
 from tests.servers import Server, wait_until
 from tests.service.calls import create, hit, lease, ok, refusal, report
 
@@ -19,9 +20,10 @@ def small(tmp_path_factory):
 
 def test_many_sessions_share_a_bounded_cache(small):
     figures = load.run(small, sessions=40, clients=16, queries=20)
-    assert figures["their size, MiB"] <= 1
+    assert figures["their size, MiB"] <= HEADROOM
     assert figures["sessions in memory"] < 40
     assert figures["sessions reloaded"] > 0
+    assert metric(small, "harvest_busy_evictions_total") > 0 and "raise HARVEST_CACHE_MIB" in small.log
 
 
 def test_an_idle_session_leaves_memory_and_comes_back(small):
@@ -44,6 +46,7 @@ def test_a_full_session_takes_only_the_fetches_that_it_asked_for(small):
             ("observations", {"observations": [hit(1)]}),
         ]:
             assert "HARVEST_SESSION_MIB" in refusal(http.post(f"{path}/{call}", json=body), 409)
+        assert ok(http.get(path))["status"] == ok(http.get("/v1/sessions"))["items"][0]["status"] == "full"
         assert report(http, path, hit("b")) == ["recorded"]
         assert report(http, path, hit("b")) == ["duplicate"]
         assert len(http.get(f"{path}/export").text.splitlines()) == 3

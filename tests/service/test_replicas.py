@@ -17,8 +17,9 @@ import httpx
 import pytest
 import yaml
 
+from harvest import Client
 from service.server import running
-from service.storage import store
+from service.storage import payloads, store
 from tests.servers import Server, free_port, plain_client, require, wait_until
 from tests.service.calls import create, hit, key, lease, ok, refusal, report
 
@@ -46,7 +47,7 @@ def test_any_replica_serves_any_session(replicas):
 def test_a_replica_that_is_far_behind_catches_up(replicas, monkeypatch):
     one, two = replicas
     monkeypatch.setattr("service.live.session.MAX_LAG", 2)
-    monkeypatch.setattr(store, "PAGE", 2)
+    monkeypatch.setattr(payloads, "PAGE_ROWS", 2)
     path = create(one, seeds="abcdef")
     assert [lease(http, path) for http in (one, two, two, two, two, one)] == [[seed] for seed in "abcdef"]
 
@@ -83,7 +84,7 @@ def test_replicas_that_start_together_migrate_once(postgres):
     database = postgres.new_database()
     with ThreadPoolExecutor() as pool:
         for opened in list(pool.map(lambda _: store.Store(database, ""), range(4))):
-            assert opened.summaries(None, 1, None) == []
+            assert opened.listings(None, 1, None) == []
             opened.close()
 
 
@@ -132,9 +133,9 @@ def test_the_proxy_routes_by_session_and_follows_the_replicas(postgres):
             lease(http, path)
         return [calls_served(replica) - count for replica, count in zip(replicas, before, strict=True)]
 
-    def is_ready():
+    def answered(path):
         with suppress(httpx.TransportError):
-            return http.get("/readyz").is_success
+            return http.get(path)
 
     with ExitStack() as stack:
         hosts, listed = ["127.0.0.1", "127.0.0.2"], ["127.0.0.1"]
@@ -148,7 +149,7 @@ def test_the_proxy_routes_by_session_and_follows_the_replicas(postgres):
         )
         stack.callback(proxy.terminate)
         http = stack.enter_context(plain_client(f"http://{front}", "secret"))
-        wait_until(is_ready)
+        wait_until(lambda: (response := answered("/readyz")) and response.is_success)
         assert replicas_used(create(http)) == [4, 0]
 
         listed.append(hosts[1])
@@ -157,9 +158,10 @@ def test_the_proxy_routes_by_session_and_follows_the_replicas(postgres):
         assert {tuple(replicas_used(path)) for path in paths} == {(4, 0), (0, 4)}
 
         replicas[0].kill()
-        assert all(ok(http.get(path))["leased"] == 4 for path in paths)
+        with Client(f"http://{front}", "secret") as client:  # It repeats a call that the proxy cuts.
+            assert all(client.open(path[-32:]).info().leased == 4 for path in paths)
         replicas[1].kill()
-        assert "no replica" in refusal(http.get(paths[0]), 503)
+        assert "no replica" in refusal(wait_until(lambda: answered(paths[0])), 503)
 
 
 def test_the_compose_file_has_no_default_secret_and_opens_only_the_proxy():

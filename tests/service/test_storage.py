@@ -2,22 +2,20 @@
 
 import gzip
 import json
-import os
 import sqlite3
-import subprocess
 from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import func, select, text
+from sqlalchemy import text
 
 from benchmarks.chaos import observation
 from harvest import HarvestError
 from service.server import running
-from service.storage import databases, schema, store
+from service.storage import databases, logs, schema, store
 from tests.servers import plain_client
-from tests.service.calls import create, hit, key, lease, ok, refusal, report
+from tests.service.calls import create, key, lease, ok, refusal, report
 
 
 def campaign(http):
@@ -74,16 +72,13 @@ def test_a_damaged_or_newer_archive_is_refused_whole(sqlite_api, damage, cause):
 
 
 def test_the_migrations_build_the_schema(new_database):
-    with closing(databases.connect(new_database(), "")) as database:
-        database.upgrade()
-        with database.read() as connection:
-            assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+    with closing(databases.connect(new_database(), "")) as database, database.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
 
 
 def test_a_newer_database_is_refused(new_database):
     url = new_database()
     with closing(databases.connect(url, "")) as database:
-        database.upgrade()
         database.write(
             lambda connection: connection.execute(text("UPDATE alembic_version SET version_num = '99'"))
         )
@@ -130,36 +125,18 @@ def test_another_programs_file_is_left_alone(tmp_path):
         assert other.execute("SELECT name FROM sqlite_master").fetchall() == [("events",)]
 
 
-def rows_left(url):
-    with closing(databases.connect(url, "")) as database, database.read() as connection:
-        tables = schema.sessions, schema.events, schema.answers
-        return [connection.scalar(select(func.count()).select_from(table)) for table in tables]
-
-
-def test_deleting_a_session_deletes_its_data(new_database, tmp_path_factory):
-    database = new_database()
-    with running(database) as url, plain_client(url) as http:
-        create(http)
-        path = create(http, name="confidential")
-        ok(http.post(f"{path}/observations", json={"observations": [hit("confidential")]}, headers=key("k")))
-        http.delete(path)
-        files = list(tmp_path_factory.getbasetemp().glob("database*/harvest.db*"))
-        # Closing a file drops this process's locks on it, so another process does the reading.
-        assert subprocess.run(["grep", "-q", "confidential", os.devnull, *files]).returncode == 1
-    assert rows_left(database) == [1, 1, 0]
-
-
 def test_old_answers_are_forgotten_but_a_creations_is_kept(new_database, monkeypatch):
     database = new_database()
     with running(database) as url, plain_client(url) as http:
         path = (
-            "/v1/sessions/" + ok(http.post("/v1/sessions", json={"budget": 1}, headers=key("created")))["id"]
+            "/v1/sessions/"
+            + ok(http.post("/v1/sessions", json={"budget": 2, "seeds": [1, 2]}, headers=key("created")))["id"]
         )
         ok(http.post(f"{path}/next", headers=key("recent")))
-        monkeypatch.setattr(store, "ANSWER_SECONDS", -1)
+        monkeypatch.setattr(logs, "ANSWER_SECONDS", -1)
         ok(http.post(f"{path}/next", headers=key("old")))
     with closing(store.Store(database, "")) as opened:
-        opened.forget_old_answers()
+        list(opened.tidy())
         with opened.locked(path[-32:]) as log:
             assert [name for name in ("created", "recent", "old") if log.answer(name)] == [
                 "created",
