@@ -40,7 +40,7 @@ class Campaign:
     def __init__(self, replicas):
         self.replicas, self.budget = replicas, STEP
         self.picks, self.results, self.faults = [], [], Counter()
-        self._retried, self._dropped = [], []
+        self._retried, self._dropped, self._late_picks = [], [], []
         self._http = httpx.Client(timeout=10, trust_env=False, verify=False)
         self._stop = threading.Event()
         settings = {"budget": STEP, "seeds": list(range(STEP)), "lease_seconds": LEASE_SECONDS}
@@ -65,7 +65,9 @@ class Campaign:
                 response = self._http.request(
                     method, random.choice(self.replicas).url + path, json=body, headers=headers
                 )
-            except httpx.TransportError:
+            except httpx.TransportError as error:
+                if isinstance(error, httpx.TimeoutException) and path.endswith("/next"):
+                    self._late_picks.append(body["count"])
                 response = None
             if response is None or response.status_code == 503:
                 self._retried.append(path)
@@ -73,7 +75,7 @@ class Campaign:
                 continue
             assert response.is_success, response.text
             if lost or not drop:
-                if lost and not _is_idle(json.loads(lost)):
+                if lost and json.loads(lost).get("picks") != []:  # The answer to an empty poll is not stored.
                     assert lost == response.content, "a repeat was answered differently"
                 return response.json()
             lost = response.content
@@ -135,7 +137,10 @@ class Campaign:
         assert len(set(recorded)) == len(recorded), "a report was counted twice"
         assert sorted(recorded) == sorted(logged_reports), "the log differs from what was acknowledged"
         assert {result["node"] for result in self.results} == set(recorded), "a report was lost"
-        assert sorted(pick["node"] for pick in self.picks) == sorted(logged_picks), "a lease was lost"
+        received = Counter(pick["node"] for pick in self.picks)
+        assert received <= Counter(logged_picks), "a lease was lost"
+        # A frozen replica can wake up to a poll whose repeat has meanwhile found nothing elsewhere.
+        assert len(logged_picks) - received.total() <= sum(self._late_picks), "a lease went to nobody"
 
         expiries = defaultdict(list)
         for pick in self.picks:
@@ -166,11 +171,6 @@ class Campaign:
                     report = {"observations": [observation(pick["node"])]}
                     receipt = self.call("POST", f"{self.path}/observations", report, chance.random() < 0.05)
                     self.results += receipt["results"]
-
-
-def _is_idle(answer):
-    """Whether the call changed nothing. Only the server that answered it remembers that answer."""
-    return not answer.get("picks") and all(r["status"] == "duplicate" for r in answer.get("results", ()))
 
 
 def _audit_log(events):

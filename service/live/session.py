@@ -13,7 +13,7 @@ from pydantic_core import to_json
 from harvest.engine import events
 from harvest.errors import HarvestError, InvalidInput, NotFound
 from harvest.session import Session
-from harvest.wire import Settings
+from harvest.wire import Batch, Receipt, Settings
 from service import metrics
 from service.errors import CannotOpen, DiskFull, SessionFull, Unavailable
 from service.live.pacing import Pacer
@@ -28,7 +28,7 @@ MAX_LAG = 256
 """The most events to catch up on while holding the lock. A longer replay is done without it."""
 OVERHEAD = 2**16
 """The bytes that a session takes whatever it holds."""
-IDLE_ANSWERS, IDLE_ANSWER_BYTES = 256, 1024
+REMEMBERED_POLLS = 256
 
 
 class Key(NamedTuple):
@@ -57,8 +57,8 @@ class LiveSession:
         self._serial: int | None = None
         self._decided: list[bytes] = []
         self._clock_offset = 0.0
-        self._idle_answers: dict[str, StoredAnswer] = {}
-        """The latest answers to calls that changed nothing. Stored, they would make a poll a write."""
+        self._empty_polls: dict[str, StoredAnswer] = {}
+        """Their answers are not stored. At worst, a late repeat elsewhere takes leases that then run out."""
 
     @property
     def nbytes(self) -> int:
@@ -127,34 +127,34 @@ class LiveSession:
     def _decide(self, session: Session, log: Log, writes: Sequence[Write]) -> list[bytes | Exception]:
         outcomes: list[bytes | Exception] = []
         given: dict[str, StoredAnswer] = {}
-        idle: dict[str, StoredAnswer] = {}
+        polls: dict[str, StoredAnswer] = {}
         for change, key, nbytes in writes:
             decided = len(self._decided)
             try:
-                if key and (first := self._earlier_answer(key, log, given | idle)):
+                if key and (first := self._earlier_answer(key, log, given | polls)):
                     outcomes.append(key.repeat(first))
                     continue
                 self._store.room.require(nbytes + sum(map(len, self._decided)))
-                body = to_json(change(session))
+                answer = change(session)
             except (InvalidInput, SessionFull, DiskFull) as refusal:
                 outcomes.append(refusal)
                 continue
-            outcomes.append(body)
+            outcomes.append(body := to_json(answer))
             if key:
-                is_idle = len(self._decided) == decided and len(body) <= IDLE_ANSWER_BYTES
-                (idle if is_idle else given)[key.text] = StoredAnswer(*key, body)
+                is_empty = len(self._decided) == decided and _is_poll(answer)
+                (polls if is_empty else given)[key.text] = StoredAnswer(*key, body)
         if self._decided or given:
             with metrics.COMMIT_SECONDS.time():
                 log.append(self._decided, given.values(), _listing(session))
             metrics.EVENTS.inc(len(self._decided))
             self._decided = []
-        self._idle_answers |= idle  # Only now: they may speak of what the others decided.
-        while len(self._idle_answers) > IDLE_ANSWERS:
-            del self._idle_answers[next(iter(self._idle_answers))]
+        self._empty_polls |= polls  # Only now: they may speak of what the others decided.
+        while len(self._empty_polls) > REMEMBERED_POLLS:
+            del self._empty_polls[next(iter(self._empty_polls))]
         return outcomes
 
     def _earlier_answer(self, key: Key, log: Log, pending: dict[str, StoredAnswer]) -> StoredAnswer | None:
-        return pending.get(key.text) or log.answer(key.text) or self._idle_answers.get(key.text)
+        return pending.get(key.text) or log.answer(key.text) or self._empty_polls.get(key.text)
 
     def _lag(self, head: Head) -> float:
         """How many events the session in memory lacks; infinitely many if it is of another log."""
@@ -174,7 +174,7 @@ class LiveSession:
         self._set_clock(head.now)
         try:
             if not self._session or self._lag(head) == math.inf:
-                self._session, self._idle_answers = None, {}
+                self._session, self._empty_polls = None, {}
                 with metrics.LOAD_SECONDS.time():
                     self._session, self._serial = self._replay(map(events.decode, payloads(0))), head.serial
             elif self._session.version < head.version:
@@ -234,6 +234,10 @@ def check_room(session: Session, max_bytes: int) -> None:
             f"the session has reached this server's size limit of {max_bytes // 2**20} MiB. It can still be "
             "read and exported; to let it grow, raise HARVEST_SESSION_MIB"
         )
+
+
+def _is_poll(answer: BaseModel) -> bool:
+    return isinstance(answer, Batch) or (isinstance(answer, Receipt) and not answer.results)
 
 
 def _listing(session: Session) -> Listing:

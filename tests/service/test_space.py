@@ -159,13 +159,12 @@ def test_a_deletion_or_import_that_was_cut_short_is_cleared_away(new_database, m
     assert not any(rows_left(url).values())
 
 
-def test_a_call_that_changes_nothing_writes_nothing(tmp_path):
+def test_an_empty_poll_writes_nothing(tmp_path):
     with running(f"sqlite:///{tmp_path}/harvest.db") as url, plain_client(url) as http:
         path = create(http, seeds=[])
         with closing(sqlite3.connect(tmp_path / "harvest.db")) as sql:
             commits = sql.execute("PRAGMA data_version").fetchall()
             empty = ok(http.post(f"{path}/next", headers=key("poll")))
-            ok(http.post(f"{path}/leases/renew", json={"nodes": ["a"]}, headers=key("renewal")))
             assert sql.execute("PRAGMA data_version").fetchall() == commits
         ok(http.post(f"{path}/seeds", json={"seeds": ["a"]}))
         assert ok(http.post(f"{path}/next", headers=key("poll"))) == empty
