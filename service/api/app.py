@@ -10,7 +10,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from service import dashboard
-from service.api import crawling, estimates, health, openapi, problems, results, sessions, sources
+from service.api import crawling, estimates, health, openapi, problems, results, samples, sessions, sources
 from service.api.gate import Gate
 from service.limits import MAX_TRANSFERS, Limits
 from service.live.cache import LiveSessions
@@ -40,7 +40,7 @@ def create_app(store: Store, token: str | None, limits: Limits) -> FastAPI:
     app.state.sessions, app.state.transfers = live, asyncio.Semaphore(MAX_TRANSFERS)
     app.add_middleware(Gate, token=token)
     problems.install(app)
-    for routes in (sessions, crawling, results, estimates, sources, health):
+    for routes in (sessions, crawling, results, estimates, samples, sources, health):
         app.include_router(routes.router)
     dashboard.mount(app)
     generate = app.openapi
