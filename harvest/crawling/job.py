@@ -83,7 +83,7 @@ class Job:
         if not source.has_starts(self.options):
             raise InvalidInput("give some seeds, or the --name of a crawl to resume")
         self.criteria = self.criteria or self._default_criteria()
-        self._fetch = source.open(self.options, None)
+        self._open(None)
         settings = (
             {"budget": DEFAULT_BUDGET, "lease_seconds": LEASE_SECONDS} | source.settings | self._settings
         )
@@ -99,7 +99,7 @@ class Job:
         self.options = self._resumed_options(kept)
         self.criteria = self._resumed_criteria(kept.criteria)
         self._workers = self._workers or kept.workers
-        self._fetch = self.source.open(self.options, session)
+        self._open(session)
         session.add_seeds(self.source.seeds)
         session.update(budget=self._settings.get("budget"))
         self.session = session
@@ -117,7 +117,7 @@ class Job:
             raise InvalidInput("the crawl is judged by a person, and there is none to ask")
         # While a person reads one, the next is fetched. More would be picked before their answers are in.
         workers = self._workers or (2 if ask else self.source.workers)
-        fetch = Judged(self._fetch, judge, workers, self.criteria.matching()) if judge else self._fetch
+        fetch = Judged(self._fetch, judge, workers, self.source.guide) if judge else self._fetch
         info = crawl(self.session, fetch, workers)
         if info.status == "exhausted" and info.spent + info.imported == info.gone:
             raise SourceError("no seed could be fetched: check them, and run the command again")
@@ -139,6 +139,10 @@ class Job:
             *self.source.starts.files,
             *(path for path in values if isinstance(path, Path) and path.exists()),
         ]
+
+    def _open(self, resumed: RemoteSession | None) -> None:
+        self.source.guide = self.criteria.matching()
+        self._fetch = self.source.open(self.options, resumed)
 
     def _kind(self) -> str:
         return self._source_name.rpartition(":")[2]

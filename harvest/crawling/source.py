@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from harvest.client.clients import RemoteSession
 from harvest.crawling.fetching import log
-from harvest.crawling.judges import FetchDocument
+from harvest.crawling.judges import FetchDocument, Matching
 from harvest.crawling.options import SourceOptions
 from harvest.formats.seeds import read_ids
 
@@ -67,6 +67,8 @@ class Source(ABC, Generic[Options]):
         """The ids that the session is given after `open`, which may change them."""
         self.settings: dict[str, Any] = {}
         """Arguments of `Client.create` for a new session, such as `directed`. `open` sets them."""
+        self.guide: Matching | None = None
+        """The user's keywords, set before `open`, to mark links that the source reports on its own."""
         self.notes: list[str] = []
         """What the user should know at the end."""
 

@@ -36,8 +36,10 @@ def run(
     as_json: bool,
 ) -> int:
     """Run the job for the source, or for the one that the session remembers. Returns the exit status."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with warnings_shown(), ExitStack() as stack:
+        stack.callback(
+            signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)
+        )
         # As late as can be, so that a mistake is refused before a database is made.
         client = cache(lambda: stack.enter_context(connect(server, database)))
         if source is None:
