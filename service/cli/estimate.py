@@ -12,11 +12,12 @@ from typer import Argument, Option
 from harvest.errors import HarvestError, InvalidInput
 
 if TYPE_CHECKING:
-    from harvest.estimates.wire import Estimate, SetSizeEstimate
+    from harvest.estimates.wire import SetSizeEstimate
 
 app = typer.Typer()
 
 PLOT_FORMATS = (".png", ".svg", ".pdf")
+TRUST = {"yes": "within 25%", "if_smooth": "only if smooth", "no": "not pinned down", None: ""}
 
 
 @app.command()
@@ -70,30 +71,35 @@ def estimate(
         validated(wire.SetSizeRequest, p=p, counts=observed.counts, total_sets=total_sets, method=method)
     )
     typer.echo(found.model_dump_json(indent=2) if as_json else "\n".join(_report(found)))
-    if plot:
+    if plot and not found.contradicted:
         from harvest.estimates.plots import figure
 
         figure(found, observed.counts).savefig(plot, dpi=150)
 
 
 def _report(found: "SetSizeEstimate") -> Iterator[str]:
+    if found.contradicted:
+        yield fill(f"The data contradict the declared sampling. {found.verdict}", 80)
+        return
+
     def percent(share: float) -> str:
         return f"{share:.3%}" if share >= 5e-6 or share == 0 else "<0.001%"
 
-    def interval(name: str, value: "Estimate", form: str) -> str:
-        return f"{name}: {value.estimate:{form}} ({value.low:{form}} to {value.high:{form}})"
-
-    rows = [("Size", "Share", "Low", "High")]
+    rows = [("Size", "Share", "Low", "High", "Trust" if found.mean.trust else "")]
     for row in found.distribution:
         size = f"{row.size_from}" if row.size_from == row.size_to else f"{row.size_from}-{row.size_to}"
-        rows.append((size, percent(row.probability), percent(row.low), percent(row.high)))
+        rows.append((size, percent(row.probability), percent(row.low), percent(row.high), TRUST[row.trust]))
     width = max(len(row[0]) for row in rows)
-    for size, *shares in rows:
-        yield size.rjust(width) + "".join(share.rjust(11) for share in shares)
+    for size, *shares, trust in rows:
+        yield f"{size:>{width}}{''.join(share.rjust(11) for share in shares)}   {trust}".rstrip()
     yield ""
-    yield interval("Mean size", found.mean, ",.2f")
-    yield interval("Mean size of the observed sets", found.observed_mean, ",.2f")
-    yield interval("Sets that showed nothing", found.unseen_sets, ",.0f")
+    for name, value, form in (
+        ("Mean size", found.mean, ",.2f"),
+        ("Mean size of the observed sets", found.observed_mean, ",.2f"),
+        ("Sets that showed nothing", found.unseen_sets, ",.0f"),
+    ):
+        figure = f"{name}: {value.estimate:{form}} ({value.low:{form}} to {value.high:{form}})"
+        yield f"{figure}, {TRUST[value.trust]}" if value.trust else figure
     yield "Low, High and the brackets are 95% intervals."
     for note in dict.fromkeys([*found.notes, found.verdict]):
         yield "\n" + fill(note, 80)

@@ -12,8 +12,9 @@ FILES = Path(__file__).parent / "static"
 HEADERS = {
     # The pages show crawled text and hold the token, so they may run and load only what this server has.
     "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'"
     ),
     "Referrer-Policy": "no-referrer",
     # Revalidated, so that an upgrade never leaves a browser with modules of two versions.

@@ -182,65 +182,52 @@ def test_a_survey_shows_the_whole_graph(page, client, network, work):
     expect(panel(page, "Degrees").locator(".band")).to_have_count(2)
 
 
-def test_pasted_counts_give_an_estimate_or_an_error(page, service):
+def test_a_directed_campaign_shows_either_degree(page, client):
+    session = client.create(3, seeds=["a", "b", "c"], directed=True)
+    links = {"a": ["b", "c", "x", "y", "z"], "b": ["c"], "c": []}
+    session.report([{"node": node, "target": False, "neighbors": ends} for node, ends in links.items()])
+    page.goto(f"{client.url}/#/campaigns/{session.id}")
+    expect(figure(page, "Mean, fetched nodes")).to_have_text("2")
+    expect(panel(page, "Degrees").locator("svg")).to_contain_text("Out-degree")
+    page.get_by_label("Direction").select_option("in")
+    expect(figure(page, "Mean, fetched nodes")).to_have_text("1")
+    expect(panel(page, "Degrees").locator("svg")).to_contain_text("In-degree")
+
+
+def test_an_estimate_is_kept_and_saved_and_never_outlives_its_form(page, service):
     page.goto(f"{service.url}/#/estimate")
     press(page, "Try an example")
-    expect(panel(page, "True sizes")).to_contain_text("Recoverable.")
+    expect(panel(page, "True sizes")).to_contain_text("'count': the number of sets of that size")
+    expect(page.get_by_role("button", name="Try an example")).to_have_count(0)
+    page.reload()
     assert float(figure(page, "Mean size").inner_text()) == pytest.approx(4, abs=0.2)
-    expect(panel(page, "True sizes")).to_contain_text("from line 2 on, as sizes with their counts")
+    expect(page.get_by_label("Sampling rate")).to_have_value("0.6")
+    for form, start in ("CSV", b"size_from,"), ("JSON", b"{"), ("PNG", b"\x89PNG"), ("SVG", b"<svg"):
+        with page.expect_download() as download:
+            press(page, form)
+        assert download.value.path().read_bytes().startswith(start)
+
     page.get_by_label("Sampling rate").fill("0.05")
+    expect(figure(page, "Mean size")).to_have_count(0)
     press(page, "Estimate")
     expect(panel(page, "True sizes")).to_contain_text("Not recoverable.")
-    page.get_by_label("Observed sizes").fill("1 50\n2 many")
+    page.get_by_label("Total sets").fill("10001")
     press(page, "Estimate")
-    expect(page.get_by_role("alert")).to_contain_text("Line 2")
+    expect(panel(page, "True sizes")).to_contain_text("The data contradict the declared sampling.")
     expect(figure(page, "Mean size")).to_have_count(0)
 
 
-def test_counts_as_people_paste_them(page, service):
+def test_pasted_text_is_read_as_a_file_would_be(page, service):
     page.goto(f"{service.url}/#/estimate")
-
-    def parse(text):
-        read = "text => import('./assets/js/counts.js').then(m => m.parseCounts(text)).catch(e => e.message)"
-        return page.evaluate(read, text)
-
-    for text in (
-        "1 5120\n2 880",
-        "Sample, 2024\n2024-01-31\n\nsize,count\n1,5120\n\n2,880\n,\n",
-        "# sizes\r\n1\t5,120\r\n2\t880\r\n",
-        "1 5,120\n2 880",
-        "size count\n2 880\n1 5,120",
-        'size,count\n1,"5,120"\n2,880',
-        "Count;Degree\n5.120;1\n880;2",
-        "# count size\n5.12e+03 1.00e+00\n8.80e+02 2.00e+00",
-        ",size,count,share\n0,1,5120,0.85\n1,2,880,0.15",
-        "\t1\t5120\t\n\t2\t880\t",
-        '\ufeff{"1": 5120, "2": 880}',
-    ):
-        assert parse(text)["sample"] == {"counts": {"1": 5120, "2": 880}}, text
-    for text in (
-        "3\n1\n3",
-        "friends\n3.0\n1.0\n3.0",
-        "3, 1, 3",
-        "[3, 1, 3]",
-        "paper_id,size\n7,3\n8,1\n9,3",
-        "friends,user\n3,7\n1,8\n3,9",
-    ):
-        assert parse(text)["sample"] == {"sizes": [3, 1, 3]}, text
-    for text in (
-        "1 5\n1 4",
-        "1 5\n2",
-        "1\n2 5",
-        "1 5\n2 -3",
-        "1\n2.5",
-        "size\n1.000\n3",
-        "size count\n1 many\n2 5",
-        "size count\nmany 1\n2 5",
-        "size\n-4\n2",
-        "size\nNaN\n2",
-        "1\n#DIV/0!\n2",
-        "size,count\n1,\n2,",
-    ):
-        assert str(parse(text)).startswith("Line 2"), text
-    for text in ("5120 1\n880 2\n215 3", ",friends\n0,3\n1,1", "author,size\n7,3\n8,1", "1 2 3\n4 5 6"):
-        assert "which column is which" in parse(text), text
+    page.get_by_label("Sampling rate").fill("1")
+    page.get_by_label("Observed sizes").fill("size count\n1 50\n2 many")
+    press(page, "Estimate")
+    expect(page.get_by_role("alert")).to_contain_text("line 3: expected a whole number")
+    sheet = b"Household, Members seen\n1, 3990\n2, 3994\n"
+    page.locator("[type=file]").set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": sheet})
+    expect(page.get_by_label("Observed sizes")).to_have_value(sheet.decode())
+    press(page, "Estimate")
+    expect(page.get_by_role("alert")).to_contain_text("say which with the field “Each row is”")
+    page.get_by_label("Each row is").select_option("sizes")
+    press(page, "Estimate")
+    expect(figure(page, "Mean size")).to_have_text("3,992")

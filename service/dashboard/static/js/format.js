@@ -2,8 +2,13 @@ const formatter = (options) => new Intl.NumberFormat("en", options).format;
 
 export const whole = formatter({ maximumFractionDigits: 0 });
 export const compact = formatter({ notation: "compact", maximumSignificantDigits: 3 });
-export const rounded = formatter({ maximumSignificantDigits: 3 });
-export const share = formatter({ style: "percent", maximumSignificantDigits: 3 });
+
+const threeDigits = formatter({ maximumSignificantDigits: 3 });
+/** Three significant digits, but never a zero in place of a known digit. */
+export const rounded = (value) => (Math.abs(value) >= 100 ? whole : threeDigits)(value);
+
+const percent = formatter({ style: "percent", maximumSignificantDigits: 3 });
+export const share = (value) => (value > 0 && value < 1e-6 ? "<0.0001%" : percent(value));
 
 const wholePercent = formatter({ style: "percent" });
 const smallPercent = formatter({ style: "percent", maximumSignificantDigits: 2 });

@@ -8,6 +8,7 @@ const STATUSES = {
   paused: ["Paused", ".caution"],
   budget_spent: ["Budget spent", ""],
   exhausted: ["Frontier empty", ".caution"],
+  full: ["Full", ".caution"],
   needs_random_nodes: ["Needs random nodes", ".caution"],
 };
 

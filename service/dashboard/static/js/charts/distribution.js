@@ -9,8 +9,10 @@ export const binName = (bin) =>
 
 export const hasModelBand = (bins) => bins.length > 0 && bins.every((bin) => bin.model_low != null);
 
+export const isWide = (bin) => bin.size_to > bin.size_from;
+
 // Bins double in width, so their shares are divided by it; else the tail would look heavier than it is.
-const density = (bin, key = "probability") => bin[key] / (bin.size_to - bin.size_from + 1);
+export const perSize = (bin, key = "probability") => bin[key] / (bin.size_to - bin.size_from + 1);
 // Size 0 has no place on a logarithmic axis, and is drawn a step left of size 1.
 const centre = (bin) => Math.sqrt(bin.size_from * bin.size_to) || 0.5;
 
@@ -20,12 +22,13 @@ const shareLabel = (value) =>
     ? share(value)
     : `10⁻${`${Math.round(-Math.log10(value))}`.replace(/\d/g, (n) => SUPERSCRIPTS[n])}`;
 
-/** The data are series of `{bins, colour}`. */
-export const distributionChart = (tall, unit) =>
-  chart(tall, (series, width, height) => {
+/** The data are the `unit` of the horizontal axis, and `series` of `{bins, colour}`. */
+export const distributionChart = (tall) =>
+  chart(tall, ({ unit, series }, width, height) => {
     const bins = series.flatMap((each) => each.bins);
-    const [smallest, largest] = [Math.min(1, ...bins.map(centre)), Math.max(10, ...bins.map(centre))];
-    const rarest = Math.min(0.1, ...bins.map((bin) => density(bin)).filter(Boolean));
+    const smallest = Math.min(1, ...bins.map(centre));
+    const largest = Math.max(10, ...bins.map((bin) => bin.size_to));
+    const rarest = Math.min(0.1, ...bins.map((bin) => perSize(bin)).filter(Boolean));
     const decades = Math.min(9, Math.ceil(-Math.log10(rarest)));
     const floor = height - 38;
     const x = logarithmic(smallest / 1.15, largest * 1.15, LEFT, width - RIGHT);
@@ -37,14 +40,17 @@ export const distributionChart = (tall, unit) =>
     const shares = powers.slice(0, decades + 1).filter((_, place) => decades < 7 || place % 2 === 0);
 
     const draw = ({ bins, colour }) => {
-      const point = (key) => (bin) => [x(centre(bin)), y(density(bin, key))];
+      const point = (key) => (bin) => [x(centre(bin)), y(perSize(bin, key))];
       const band = (low, high) =>
         svg("path.band", { d: path([...bins.map(point(high)), ...bins.map(point(low)).reverse()]) });
-      const held = bins.filter((bin) => density(bin) >= 10 ** -decades);
+      const held = bins.filter((bin) => perSize(bin) >= 10 ** -decades);
       const dot = (bin) => {
         const [cx, cy] = point()(bin);
         const text = `${unit} ${binName(bin)}: ${share(bin.probability)} (${share(bin.low)} to ${share(bin.high)})`;
-        return svg("circle.dot", { cx, cy, r: 4 }, svg("title", text));
+        if (!isWide(bin)) return svg("circle.dot", { cx, cy, r: 4 }, svg("title", text));
+        const [left, right] = [x(bin.size_from), x(bin.size_to)];
+        const title = svg("title", `${text} in all, or ${share(perSize(bin))} each`);
+        return svg("rect.dot", { x: left, y: cy - 3, width: right - left, height: 6, rx: 3 }, title);
       };
       return svg(
         "g",

@@ -1,90 +1,147 @@
-// True set sizes from pasted counts of a sample.
+// True set sizes from a pasted sample. The server reads the text, as it would a file.
 
 import { post } from "../api.js";
-import { distributionChart } from "../charts/distribution.js";
-import { parseCounts } from "../counts.js";
 import { h, show } from "../dom.js";
-import { whole } from "../format.js";
-import { button, field, form } from "../forms.js";
-import { bandNote, binTable, meanFigure, notes, verdict } from "../panels/estimates.js";
-import { card, empty, figure } from "../widgets.js";
+import { button, field, form, select } from "../forms.js";
+import { sizesResult } from "../panels/sizes.js";
+import { card, empty } from "../widgets.js";
 
 // Made up: what geometric sizes of mean 4 show, on average, when 60% of their elements are seen.
 const EXAMPLE = [3571, 2296, 1476, 949, 610, 392, 252, 162, 104, 67, 43, 28, 18, 11, 7, 5, 3, 2];
+const KINDS = {
+  "": "What the header says",
+  sizes: "One set's size",
+  histogram: "A size, and how many sets showed it",
+  edges: "A link",
+  adjacency: "A node and its neighbours",
+};
+const DEGREES = { "": "In, unless undirected", in: "In", out: "Out", undirected: "Undirected" };
+// The server's messages name the command's options, which are fields here.
+const FIELDS = { kind: "Each row is", size: "Sizes", count: "Counts", ends: "Links from", degree: "Degree" };
+const inFormWords = (message) =>
+  message
+    .replace(/--(kind|size|count|ends|degree)\b/g, (_, name) => `the field “${FIELDS[name]}”`)
+    .replace(/^t/, "T");
 
-function result(estimate) {
-  const chart = distributionChart(300, "Size");
-  chart.plot(
-    [{ bins: estimate.distribution, colour: "var(--accent)" }],
-    "The estimated share of sets of each size",
-  );
-  return [
-    verdict(
-      estimate.recoverable,
-      estimate.recoverable ? "Recoverable." : "Not recoverable.",
-      estimate.verdict,
-    ),
-    h(
-      "dl.figures",
-      figure("Sets observed", whole(estimate.observed_sets), `at a rate of ${estimate.p}`),
-      meanFigure("Mean size", estimate.mean),
-      meanFigure("Sets never seen", estimate.unseen_sets),
-    ),
-    chart.element,
-    bandNote(estimate.distribution),
-    notes(estimate.notes),
-    binTable("Size", estimate.distribution),
-  ];
+const KEY = "harvest-estimate";
+
+function remember(state) {
+  try {
+    sessionStorage.setItem(KEY, JSON.stringify(state));
+  } catch {
+    sessionStorage.removeItem(KEY); // A sample too large to keep must not bring back an older one.
+  }
+}
+
+function sampleControls() {
+  const placeholder = "size count\n1    5120\n2    880\n3    215";
+  return {
+    text: h("textarea", { rows: 10, required: true, spellcheck: "false", placeholder }),
+    kind: select(KINDS),
+    size: h("input"),
+    count: h("input"),
+    from: h("input"),
+    to: h("input"),
+    degree: select(DEGREES),
+    p: h("input", { type: "number", min: 0, max: 1, step: "any", required: true, placeholder: "0.6" }),
+    total: h("input", { type: "number", min: 1 }),
+  };
+}
+
+async function estimate({ text, from, to, p, total, ...options }) {
+  if (!from !== !to) throw new Error("Name the columns of both ends of a link, or of neither.");
+  if (!Number(p)) throw new Error("The sampling rate must be above 0.");
+  const given = Object.fromEntries(Object.entries(options).filter(([, value]) => value));
+  const { counts, reading } = await post("estimates/read", { text, ...given, ends: from ? [from, to] : null });
+  const body = { counts, p: Number(p), total_sets: Number(total) || null };
+  return { reading, sizes: await post("estimates/set-sizes", body) };
 }
 
 export function estimatePage() {
   document.title = "Estimate · graph-harvest";
-  const counts = h("textarea", {
-    rows: 10,
-    required: true,
-    spellcheck: "false",
-    placeholder: "1  5120\n2  880\n3  215",
-  });
-  const p = h("input", { type: "number", min: 0, max: 1, step: "any", required: true, placeholder: "0.6" });
-  const total = h("input", { type: "number", min: 1 });
+  const controls = sampleControls();
+  const values = () => Object.fromEntries(Object.entries(controls).map(([name, { value }]) => [name, value]));
+  const answer = h("div.stack", { "aria-live": "polite" });
   const explanation = empty(
     h("p", "A sample shows only some of a set's elements, and misses small sets altogether."),
     h("p", "Paste what it showed to get the true distribution, or to learn that the data cannot give it."),
   );
-  const answer = h("div.stack", { "aria-live": "polite" }, explanation);
+  let version = 0;
 
+  /** Show the form's own result, or none: any change to the form takes the result away. */
+  function display(result = null) {
+    version += 1;
+    example.hidden = controls.text.value.trim() !== "";
+    show(answer, result ? [sizesResult(result.sizes), h("small", `Read ${result.reading}`)] : explanation);
+    remember({ values: values(), result });
+  }
+
+  function fill(filled, result) {
+    for (const [name, control] of Object.entries(controls)) control.value = filled[name] ?? "";
+    display(result);
+  }
+
+  const example = button("Try an example", () => {
+    const rows = EXAMPLE.map((count, place) => `${place + 1} ${count}`);
+    fill({ text: ["size count", ...rows].join("\n"), p: 0.6 });
+    request.requestSubmit();
+  });
+  const file = h("input", {
+    type: "file",
+    hidden: true,
+    async onchange() {
+      controls.text.value = await file.files[0].text();
+      file.value = "";
+      display();
+    },
+  });
+  const columns = h(
+    "details",
+    h("summary", "Name the columns"),
+    h("small", "By name or by number, where the header does not say."),
+    h(
+      "div.pairs",
+      field(FIELDS.size, controls.size),
+      field(FIELDS.count, controls.count),
+      field(FIELDS.ends, controls.from),
+      field("Links to", controls.to),
+    ),
+    field(FIELDS.degree, controls.degree),
+  );
   const request = form({
     action: "Estimate",
     content: [
-      field("Observed sizes", counts, "On each line a size and how many sets showed it, or one set's size."),
-      field("Sampling rate", p, "The probability with which each element was seen."),
-      field("Total sets", total, "Optional: how many non-empty sets there are, seen or not."),
+      field("Observed sizes", controls.text, "A table of sizes, of sizes and their counts, or of links."),
+      field(FIELDS.kind, controls.kind),
+      columns,
+      field("Sampling rate", controls.p, "The probability with which each element was seen."),
+      field("Total sets", controls.total, "Optional: how many non-empty sets there are, seen or not."),
     ],
-    otherButton: button("Try an example", () => {
-      counts.value = ["size count", ...EXAMPLE.map((count, place) => `${place + 1} ${count}`)].join("\n");
-      p.value = 0.6;
-      total.value = "";
-      request.requestSubmit();
-    }),
+    otherButton: [button("Open a file", () => file.click()), example],
     async submit() {
+      const asked = version;
       show(answer, empty("Estimating…"));
       try {
-        const { sample, reading } = parseCounts(counts.value);
-        const body = { ...sample, p: p.valueAsNumber, total_sets: total.valueAsNumber || null };
-        show(answer, result(await post("estimates/set-sizes", body)), reading && h("small", reading));
+        const result = await estimate(values());
+        if (asked === version) display(result);
       } catch (failure) {
-        show(answer, explanation);
-        throw failure;
+        display();
+        columns.open ||= /--(size|count|ends|degree)/.test(failure.message);
+        throw new Error(inFormWords(failure.message));
       }
     },
   });
+  request.addEventListener("input", () => display());
+  const saved = JSON.parse(sessionStorage.getItem(KEY));
+  fill(saved?.values ?? {}, saved?.result);
+  columns.open = [...columns.querySelectorAll("input, select")].some((control) => control.value);
   return h(
     "div.stack",
     h("h1", "Estimate sizes from a sample"),
     h(
       "div.columns.form-first",
-      card("Sample", null, request),
-      card("True sizes", h("small", "Share of sets, with its 95% band"), answer),
+      card("Sample", null, request, file),
+      card("True sizes", h("small", "Share of sets of each single size, with its 95% band"), answer),
     ),
   );
 }

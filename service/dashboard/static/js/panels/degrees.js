@@ -1,28 +1,28 @@
 import { distributionChart } from "../charts/distribution.js";
 import { h } from "../dom.js";
+import { select } from "../forms.js";
 import { card, empty, legend, refresh } from "../widgets.js";
-import { bandNote, binTable, meanFigure, notes, verdict } from "./estimates.js";
+import { arePinned, binTable, chartNote, downloads, estimateFigure, notes, verdict } from "./estimates.js";
 
 function conclusion({ crawled, population, reason }) {
   if (!population) {
     const thin = crawled.recoverable ? "" : " Their lists are too thin to recover even their own degrees.";
     return verdict(false, "These are the fetched nodes, not the graph.", reason + thin);
   }
-  return population.recoverable
-    ? verdict(
-        true,
-        "The whole graph can be estimated.",
-        `The estimate rests on ${population.samples} samples.`,
-      )
-    : verdict(false, "Not recoverable.", "The lists are too thin, so trust the band and not the line.");
+  const sound = population.recoverable && arePinned([population.mean, ...population.distribution]);
+  const headline = sound ? "The whole graph can be estimated." : "Trust the band, and not the line.";
+  return verdict(sound, headline, population.verdict);
 }
 
 export function degreesPanel(campaign) {
-  const chart = distributionChart(210, "Degree");
+  const chart = distributionChart(210);
+  const directions = { out: "Out-degree", in: "In-degree" };
+  const direction = select(directions, { "aria-label": "Direction", onchange: () => view.reload() });
   const body = h("div.stack", empty("Loading…"));
 
   function draw(estimate) {
     const { crawled, population } = estimate;
+    const unit = campaign.info.directed ? directions[direction.value] : "Degree";
     if (!crawled.nodes) return refresh(body, empty("Degrees appear once nodes are fetched."));
     const series = [
       { name: "Fetched nodes", bins: crawled.distribution, mean: crawled.mean, colour: "var(--series-1)" },
@@ -33,24 +33,28 @@ export function degreesPanel(campaign) {
         colour: "var(--accent)",
       },
     ].filter(Boolean);
-    const numbers = binTable("Degree", series.at(-1).bins);
+    const numbers = binTable(unit, series.at(-1).bins);
     numbers.open = body.querySelector("details")?.open;
+    const remarks = new Set([...crawled.notes, ...(population?.notes ?? [])]);
     refresh(
       body,
       legend(series.map(({ name, colour }) => [name, colour])),
       chart.element,
-      series.map(({ bins }) => bandNote(bins)).find(Boolean),
+      chartNote(series.flatMap(({ bins }) => bins)),
       conclusion(estimate),
       h(
         "dl.figures",
-        series.map(({ name, mean }) => mean && meanFigure(`Mean, ${name.toLowerCase()}`, mean)),
+        series.map(({ name, mean }) => mean && estimateFigure(`Mean, ${name.toLowerCase()}`, mean)),
       ),
-      notes([...new Set([...crawled.notes, ...(population?.notes ?? [])])]),
+      notes([...remarks].filter((note) => note !== population?.verdict)),
       numbers,
+      downloads("degrees", estimate, series.at(-1).bins, chart),
     );
-    chart.plot(series, "The share of nodes of each degree");
+    chart.plot({ unit, series }, "The share of nodes of each degree");
   }
 
-  const view = campaign.follow({ every: 10_000, load: () => campaign.read("estimates/degree"), draw });
-  return card("Degrees", h("small", "Share of nodes, with its 95% band"), view.error, body);
+  const load = () => campaign.read("estimates/degree", { direction: direction.value });
+  const view = campaign.follow({ every: 10_000, load, draw });
+  const caption = h("small", "Share of nodes of each single degree, with its 95% band");
+  return card("Degrees", [caption, campaign.info.directed && direction], view.error, body);
 }

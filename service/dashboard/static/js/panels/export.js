@@ -1,5 +1,5 @@
 import { request } from "../api.js";
-import { h } from "../dom.js";
+import { download } from "../download.js";
 import { campaignName } from "../format.js";
 import { dialog, field, select } from "../forms.js";
 
@@ -23,12 +23,7 @@ export function exportCampaign({ path, info }) {
       const query = { format: format.value, target: nodes.hidden ? null : scope.value };
       // Fetched here, because a plain link could not carry the token.
       const file = await (await request("GET", `${path}/export`, { query })).blob();
-      const href = URL.createObjectURL(file);
-      h("a", {
-        href,
-        download: `${campaignName(info)}.${nodes.hidden ? "harvest" : format.value}`,
-      }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+      download(`${campaignName(info)}.${nodes.hidden ? "harvest" : format.value}`, file);
     },
   });
 }
