@@ -14,8 +14,7 @@ SOURCE_NAMES = ("source", "src", "from", "from_node_id", "source_id", "from_id",
 TARGET_NAMES = ("target", "dst", "to", "to_node_id", "target_id", "to_id", "cited", "node2", "id2")
 END_NAMES = SOURCE_NAMES + TARGET_NAMES
 ID_NAMES = ("id", "node", "node_id", "vertex")
-ROW_NUMBER_NAMES = ("", "unnamed0", "index")
-NOT_END_NAMES = (*ROW_NUMBER_NAMES, "id", "edgeid", "weight", "time", "timestamp", "date", "year", "type")
+NOT_END_NAMES = ("id", "edgeid", "weight", "time", "timestamp", "date", "year", "type")
 NAME_THE_ENDS = "head a link's two ends with source and target, or name their columns with --ends"
 ADJACENCY = "an adjacency list needs --kind adjacency"
 IS_DIRECTED = {"directed": True, "asym": True, "undirected": False, "mutual": False, "sym": False}
@@ -67,7 +66,18 @@ def plain_id(cell: str) -> str:
     return cell
 
 
-def edge_table(text: str, source: str, names: Collection[str]) -> Table:
+def is_row_number(name: str) -> bool:
+    """Whether a data frame's row numbers go by this name."""
+    return name_key(name) in ("", "unnamed0", "index")
+
+
+def is_declared(table: Table, text: str) -> bool:
+    """Whether the header or a comment says that these are links."""
+    named = None not in (table.column(*SOURCE_NAMES), table.column(*TARGET_NAMES))
+    return named or bool(DECLARATION.search(text[:1000]))
+
+
+def edge_table(text: str, source: str, names: Iterable[str | None]) -> Table:
     """The table in a text that may be an edge list. NetworkX ends each link with a dict, which is dropped."""
     text = re.sub(r"(?m)[ \t]\{('[^{\n]*)?\}(?=\r?$)", "", text)
     return parse_table(text, source, names, advice=f"; {ADJACENCY}")
@@ -163,7 +173,7 @@ def _ends(table: Table, head: dict[int, list[str]], listed: Collection[str]) -> 
     source, target = table.column(*SOURCE_NAMES), table.column(*TARGET_NAMES)
     if source is not None and target is not None:
         return source, target
-    named = [place for place in head if table.names[place]]
+    named = [place for place in head if not is_row_number(table.names[place])]
     first, second, *others = named if len(named) > 1 else head
     keys = {name_key(table.names[first]), name_key(table.names[second])}
     if others and (source in others or target in others or keys.intersection(NOT_END_NAMES)):

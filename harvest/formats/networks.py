@@ -43,9 +43,7 @@ def read_network(
         if data.lstrip().startswith((b"<?xml", b"{")):
             raise InvalidInput(f"{path} is not GraphML or GEXF: export it as one of them, or as an edge list")
         text = decode(data, source)
-        table = links.edge_table(
-            text, source, (*links.END_NAMES, *(n for n in ends or () if not n.isdecimal()))
-        )
+        table = links.edge_table(text, source, (*links.END_NAMES, *(ends or ())))
         return links.edge_list(table, text, ends, listed, sure=kind is not None)
     if kind == "adjacency":
         return links.adjacency_list(decode(data, source), source)

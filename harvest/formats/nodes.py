@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from harvest.errors import InvalidInput
-from harvest.formats.links import ID_NAMES, ROW_NUMBER_NAMES, plain_id
-from harvest.formats.tables import MISSING, Table, holds_numbers, listing, name_key
+from harvest.formats.links import ID_NAMES, is_row_number, plain_id
+from harvest.formats.tables import MISSING, Table, holds_numbers, listing, name_key, plain_digits
 from harvest.wire import Attributes
 
 CLASS_NAMES = ("class", "label", "category", "target")
 TEXT_NAMES = ("text", "title", "abstract", "description", "name")
 TAG_NAMES = ("attributes", "tags", "keywords", "features")
 NODE_NAMES = ID_NAMES + CLASS_NAMES + TEXT_NAMES + TAG_NAMES
-BLANKS = {"", "na", "n/a", "nan", "null", "none", "-"}
+BLANKS = {"", "na", "n/a", "nan", "null", "none", "-", "inf", "-inf"}
 LIST_MARK = re.compile(r"\s*[|;]\s*")
 GROUPED_DIGITS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 
@@ -100,7 +100,7 @@ def _id_column(table: Table, classes: int | None) -> int:
     if (named := table.column(*ID_NAMES)) is not None:
         return named
     second = table.head().get(1, [])
-    numbered = name_key(table.names[0]) in ROW_NUMBER_NAMES and table.width > 2 and classes != 1
+    numbered = is_row_number(table.names[0]) and table.width > 2 and classes != 1
     if classes == 0 or (numbered and len(set(second)) == len(second)):
         raise InvalidInput(f"{table.source} does not show which column has the ids: name it with --id")
     return 0
@@ -108,13 +108,10 @@ def _id_column(table: Table, classes: int | None) -> int:
 
 def _role(name: str, cells: list[str]) -> str:
     """What a column's name says (`page_name` is a name) or, failing that, what its cells allow."""
-    last_word = re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", name)[-1].casefold()
+    *others, last_word = map(str.casefold, re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", name))
+    if last_word in TEXT_NAMES + TAG_NAMES and not (others and holds_numbers(cells)):  # not `num_tags`
+        return "text" if last_word in TEXT_NAMES else "tags"
     filled = [cell for cell in cells if not _is_blank(cell)]
-    numeric = holds_numbers(re.sub("[\xa0\u202f]", "", cell) for cell in set(filled))
-    if name_key(name) in TEXT_NAMES or (last_word in TEXT_NAMES and not numeric):
-        return "text"
-    if name_key(name) in TAG_NAMES or (last_word in TAG_NAMES and not numeric):
-        return "tags"
     phrases = {cell for cell in filled if " " in cell}
     if listed := next(filter(LIST_MARK.search, filled), None):
         if phrases and sum("|" in cell for cell in filled) <= len(filled) / 2:
@@ -123,7 +120,7 @@ def _role(name: str, cells: list[str]) -> str:
                 "name it with --text, --tags or --ignore"
             )
         return "tags"
-    if numeric:
+    if holds_numbers(filled):
         return "a number"
     if len(phrases) > len(filled) / 2:
         return "tags" if holds_numbers(" ".join(filled[:100]).split()) else "text"
@@ -154,7 +151,7 @@ def _is_blank(cell: str) -> bool:
 
 def _number(cell: str) -> float | None:
     """The last of a number's commas and points marks its decimals; the other kind groups its digits."""
-    digits = re.sub("[\xa0\u202f]", "", cell)
+    digits = plain_digits(cell)
     grouping = "." if digits.rfind(",") > digits.rfind(".") and digits.count(",") == 1 else ","
     try:
         number = float(digits.replace(grouping, "").replace(",", "."))

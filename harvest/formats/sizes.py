@@ -4,30 +4,22 @@ import json
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
 from harvest.errors import InvalidInput
 from harvest.formats import links
-from harvest.formats.tables import Table, holds_numbers, name_key
+from harvest.formats.tables import Table, holds_numbers, plain_digits
 
 SampleKind = Literal["sizes", "histogram", "edges", "adjacency"]
 Degree = Literal["in", "out", "undirected"]
 
-SIZE_NAMES = (
-    "size",
-    "sizes",
-    "set_size",
-    "observed_size",
-    "degree",
-    "degrees",
-    "in_degree",
-    "out_degree",
-    "k",
-)
+DEGREE_NAMES = ("degree", "degrees", "in_degree", "out_degree", "k")
+SIZE_NAMES = ("size", "sizes", "set_size", "observed_size", *DEGREE_NAMES)
 COUNT_NAMES = ("count", "counts", "frequency", "freq", "sets", "nodes", "n", "number")
+NAMES = SIZE_NAMES + COUNT_NAMES + links.END_NAMES + links.ID_NAMES
+ID = re.compile(r"(?i:(.*[ _])?id|node|vertex)|.*[a-z]I[dD]")
 GROUPED = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
 
 
@@ -57,104 +49,72 @@ def parse_sizes(
         return _from_json(text, source)
     if kind == "adjacency":
         return _degrees(links.adjacency_list(text, source), degree)
-    given = filter(None, (size, count, *(ends or ())))
-    names = (
-        *SIZE_NAMES,
-        *COUNT_NAMES,
-        *links.END_NAMES,
-        *links.ID_NAMES,
-        *(n for n in given if not n.isdecimal()),
-    )
-    table = links.edge_table(text, source, names)
+    table = links.edge_table(text, source, (*NAMES, size, count, *(ends or ())))
     if not (head := table.head()):
         raise InvalidInput(f"there is no data in {source}")
     sizes = table.find(size) if size else table.column(*([f"{degree}_degree"] if degree else SIZE_NAMES))
     counts = table.find(count) if count else table.column(*COUNT_NAMES)
-    if table.header and not (sizes is None and counts is not None):
-        # An unnamed column is a data frame's row number, except beside the counts of `value_counts`.
-        head = {
-            p: cells for p, cells in head.items() if name_key(table.names[p]) not in links.ROW_NUMBER_NAMES
-        }
-    sure = kind is not None
-    if count:
-        kind = kind or "histogram"
-    elif ends or links.DECLARATION.search(text[:1000]) or (degree and sizes is None):
-        kind = kind or "edges"
-    kind = kind or _kind(table, head, sizes, counts)
-    if degree and sizes is None and (kind != "edges" or table.column(*SIZE_NAMES) is not None):
-        raise InvalidInput(f"--degree goes with an edge list, or with a column named {degree}_degree")
-    if kind == "edges":
-        return _degrees(links.edge_list(table, text, ends, sure=sure), degree)
-    return (_histogram if kind == "histogram" else _sizes)(table, head, sizes, counts)
+    ids = [place for place in head if ID.fullmatch(table.names[place])]
+    # An unnamed column is a data frame's row number, except beside the counts of `value_counts`.
+    if sizes is not None or counts is None:
+        head = {place: cells for place, cells in head.items() if not links.is_row_number(table.names[place])}
+    known = {*ids, sizes, counts, *map(table.column, DEGREE_NAMES)}
+    numbers = [place for place in head if place not in known and holds_numbers(head[place])]
+    distinct = [cells for cells in head.values() if len(set(cells)) == len(cells)]
+    words = [cells for cells in head.values() if not holds_numbers(cell.rstrip(":") for cell in cells)]
+    one_row = len(head) > 2 and not table.header and all(len(cells) == 1 for cells in head.values())
 
-
-def _kind(table: Table, head: dict[int, list[str]], sizes: int | None, counts: int | None) -> SampleKind:
-    """What the header says or, failing that, the one kind that the cells allow."""
-    if None not in (table.column(*links.SOURCE_NAMES), table.column(*links.TARGET_NAMES)):
-        return "edges"
-    has_ids = any(_names_ids(table.names[place]) for place in head)
-    if sizes is not None and counts is not None and not has_ids:
-        return "histogram"
-    numeric = [place for place in head if holds_numbers(head[place]) and not _names_ids(table.names[place])]
-    repeats = [len(set(cells)) < len(cells) for cells in head.values()]
-    if len(head) == 1 or (len(head) > 2 and _is_one_row(table, head)):
-        return "sizes"
-    if sizes is not None:
-        if has_ids or len(numeric) < 2 or len(set(head.get(sizes, ()))) < len(head.get(sizes, ())):
+    def evident_kind() -> SampleKind:
+        if ends or links.is_declared(table, text) or (degree and sizes is None):
+            return "edges"
+        if count or (sizes is not None and counts is not None and not ids):
+            return "histogram"
+        named = sizes is not None or counts is not None
+        if size or len(head) == 1 or one_row or (named and (ids or not numbers)):
             return "sizes"
-    elif len(numeric) == 1 and not any(
-        again for p, again in zip(head, repeats, strict=True) if p != numeric[0]
-    ):
-        return "sizes"
-    elif not numeric or (all(repeats[:2]) and not table.header):
-        return "edges"
-    raise InvalidInput(
-        f"{table.source} may hold a size for each id, a histogram, or links: say which with --kind "
-        "(sizes, histogram, edges or adjacency), or with a header (id,size or size,count or source,target)"
-    )
+        if len(head) == 2 and len(words) == 1 and words[0] in distinct:
+            return "sizes"  # a name and a number for each set
+        if len(head) == 2 and (len(words) == 2 or not (distinct or table.header)):
+            return "edges"  # neither sizes nor their ids could repeat like this
+        raise InvalidInput(
+            f"{source} may hold a size for each id, a histogram, or links: say which with --kind (sizes, "
+            "histogram, edges or adjacency), or with a header (id,size or size,count or source,target)"
+        )
+
+    match kind or evident_kind():
+        case "edges" if not degree or table.column(*SIZE_NAMES) is None:
+            return _degrees(links.edge_list(table, text, ends, sure=bool(kind)), degree)
+        case _ if degree and sizes is None:
+            raise InvalidInput(f"--degree goes with an edge list, or with a column named {degree}_degree")
+        case "histogram":
+            return _histogram(table, sizes, counts, [place for place in head if place not in (sizes, counts)])
+    if len(head) == 1 or one_row:
+        numbers = list(head)
+    elif len(numbers) == len(head) == 2 and head[numbers[0]] in distinct:
+        del numbers[0]  # id, size
+    places = [place for place in (sizes, counts) if place is not None][:1] or numbers
+    if len(places) != 1 and not one_row:
+        raise InvalidInput(f"{source} does not show which column has the sizes: name it with --size")
+    return _sizes(table, places)
 
 
-def _names_ids(name: str) -> bool:
-    return name_key(name) in map(name_key, links.ID_NAMES) or bool(
-        re.search(r"(?i:[ _]id)$|[a-z]I[dD]$", name)
-    )
+def _sizes(table: Table, places: list[int]) -> SizeCounts:
+    sizes = [_whole(table, line, cells[place]) for line, cells in table for place in places]
+    if len(sizes) > 4 and 2 * sizes[-1] == sum(sizes) > 40:
+        raise table.error(
+            None, f"the last size, {sizes[-1]}, is the sum of the rest: remove it, or move it up"
+        )
+    return SizeCounts(Counter(sizes), table.describe(dict.fromkeys(places, "the size of one set")))
 
 
-def _is_one_row(table: Table, head: dict[int, list[str]]) -> bool:
-    return not table.header and all(len(cells) == 1 for cells in head.values())
-
-
-def _sizes(table: Table, head: dict[int, list[str]], sizes: int | None, counts: int | None) -> SizeCounts:
-    if (named := counts if sizes is None else sizes) is not None:
-        places = [named]
-    elif len(head) == 1 or _is_one_row(table, head):
-        places = list(head)
-    else:
-        places = [
-            place for place in head if holds_numbers(head[place]) and not _names_ids(table.names[place])
-        ]
-        if len(places) == len(head) == 2 and len(set(head[places[0]])) == len(head[places[0]]):
-            del places[0]  # id, size
-        if len(places) != 1:
-            raise InvalidInput(
-                f"{table.source} does not show which column has the sizes: name it with --size"
-            )
-    found = Counter(_whole(table, line, cells[place]) for line, cells in table for place in places)
-    return SizeCounts(found, table.describe(dict.fromkeys(places, "the size of one set")))
-
-
-def _histogram(table: Table, head: dict[int, list[str]], sizes: int | None, counts: int | None) -> SizeCounts:
-    others = [place for place in head if place not in (sizes, counts)]
+def _histogram(table: Table, sizes: int | None, counts: int | None, others: list[int]) -> SizeCounts:
     unnamed = [sizes, counts].count(None)
     if len(others) != unnamed if unnamed else sizes == counts:
-        raise InvalidInput(
-            f"{table.source} needs two columns for a histogram: name them with --size and --count"
-        )
+        raise table.error(None, "a histogram has two columns: name them with --size and --count")
     sizes, counts = (others.pop(0) if place is None else place for place in (sizes, counts))
     rows = [(_whole(table, line, cells[sizes]), _whole(table, line, cells[counts])) for line, cells in table]
-    # `uniq -c` puts the counts first.
-    if unnamed == 2 and not all(before < after for (before, _), (after, _) in pairwise(rows)):
-        raise InvalidInput(f"the first column of {table.source} does not rise: name the sizes with --size")
+    if unnamed == 2 and rows != sorted(dict(rows).items()):  # `uniq -c` puts the counts first
+        raise table.error(None, "the first column does not rise: name the sizes with --size")
     found: Counter[int] = Counter()
     for size, count in rows:
         found[size] += count
@@ -191,9 +151,10 @@ def _whole(table: Table, line: int | None, cell: str) -> int:
     if GROUPED.fullmatch(cell):
         raise table.error(line, f"{cell} may have decimals or thousands: save the numbers as plain digits")
     try:
-        number = float(re.sub("[\xa0\u202f]", "", cell).replace(",", "."))
+        number = float(plain_digits(cell).replace(",", "."))
     except ValueError:
         number = -1
     if not (0 <= number <= 1e12 and number.is_integer()):
-        raise table.error(line, f"expected a whole number from 0 to 10^12, not {cell[:40]!r}")
+        advice = f"; {links.ADJACENCY}" * (len(cell.split()) > 1 and holds_numbers(cell.split()))
+        raise table.error(line, f"expected a whole number from 0 to 10^12, not {cell[:40]!r}{advice}")
     return int(number)

@@ -5,7 +5,7 @@ import re
 import sys
 import zlib
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import find_spec, module_from_spec
@@ -13,6 +13,7 @@ from itertools import chain, islice, pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from harvest.errors import InvalidInput
 
@@ -32,6 +33,7 @@ COMMENT = re.compile(r"\s*([#%]( |[#%]|$)|```|sep=.\s*$)")
 NUMBER = re.compile(r"[-+]?[\d.,]*\d\.?([eE][-+]?\d+)?")
 MISSING = re.compile(r"#(N/?[ADV]|[¡¿]?[A-Z][A-Z/0]+[!?])|N/?A|n/a|NaN|nan|NULL")
 """What a spreadsheet leaves of a failed formula (#N/A, #DIV/0!), and other tools of a missing number."""
+UNIT = re.compile(r"-*|\(.*\)|\[.*\]")
 TOTAL = re.compile(r"((grand |sub)?totals?|sum):?", re.IGNORECASE)
 
 # The limit on a cell's length belongs to the module. Lifting it in a private copy leaves the process's alone.
@@ -102,10 +104,18 @@ def listing(names: list[str], before_number: str = "") -> str:
     return ", ".join(shown) + (", ..." if len(names) > 12 else "") or "none"
 
 
+def plain_digits(cell: str) -> str:
+    """A number without full-width digits, or no-break spaces between its thousands."""
+    return cell if cell.isascii() else normalize("NFKC", re.sub("[\xa0\u202f]", "", cell))
+
+
 def holds_numbers(cells: Iterable[str]) -> bool:
     """Whether this is a column of numbers, if with a rare slip for its reader to report."""
     values = {cell for cell in cells if cell and not MISSING.fullmatch(cell)}
-    return bool(values) and sum(not NUMBER.fullmatch(value) for value in values) <= len(values) // 25
+    return (
+        bool(values)
+        and sum(not NUMBER.fullmatch(plain_digits(value)) for value in values) <= len(values) // 25
+    )
 
 
 def read_bytes(path: File) -> bytes:
@@ -128,14 +138,14 @@ def read_text(path: File) -> str:
     return decode(read_bytes(path), str(path))
 
 
-def parse_table(text: str, source: str, names: Collection[str] = (), advice: str = "") -> Table:
+def parse_table(text: str, source: str, names: Iterable[str | None] = (), advice: str = "") -> Table:
     """The table in a text, which messages call `source`. A fault in a row is raised when the row is reached.
 
     The header is a row near the top that holds some of `names`, the column names that the caller knows, or
     else a row of words above a column of numbers. What stands above the header is a title. `advice` ends the
     message about a row that is too long.
     """
-    known = set(map(name_key, names))
+    known = {name_key(name) for name in names if name and not name.isdecimal()}
     layout = max((_Layout(text, separator, known) for separator in SEPARATORS), key=lambda each: each.fit)
     separator, width, top, header = layout.separator, layout.width, layout.top, layout.header
     numbered = 0 in layout.numeric
@@ -148,6 +158,8 @@ def parse_table(text: str, source: str, names: Collection[str] = (), advice: str
                 table.skipped[line] = "a title"
             elif line == top or cells == header:  # files that were joined repeat their header
                 continue
+            elif top and line == top + 1 and all(map(UNIT.fullmatch, cells)):
+                table.skipped[line] = "units"
             elif first[0] in "#%" and (numbered or len(cells) != width) and not MISSING.fullmatch(first):
                 continue  # in a full row of words, it would be a hashtag
             elif first[0] in "TGStgs" and _is_total(cells, last=following is None):
@@ -170,7 +182,7 @@ def records(text: str, separator: str, source: str | None = None) -> Iterator[Ro
     """The rows that are neither empty nor comments. Without a `source` to blame, bad quotes are let pass."""
     lines = enumerate((match[0] for match in LINE.finditer(text)), 1)
     for number, line in lines:
-        if COMMENT.match(line):
+        if not line[0].isdigit() and COMMENT.match(line):
             continue
         if '"' not in line:
             cells = line.split(None if separator == " " else separator)
@@ -185,7 +197,7 @@ def records(text: str, separator: str, source: str | None = None) -> Iterator[Ro
                     f"{source}, line {number}: a cell opens with a quote and does not end with one; "
                     "put quotes around the whole cell, and double those inside it"
                 ) from None
-        if any(cells := [cell.strip() for cell in cells]):
+        if any(cells := list(map(str.strip, cells))):
             yield number, cells
 
 

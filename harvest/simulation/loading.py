@@ -46,11 +46,9 @@ def load_graph(
     text, tags, ignore = ([names] if isinstance(names, str) else names for names in (text, tags, ignore))
     table = None
     if isinstance(nodes, str | PathLike):
-        given = [name for name in (label, id, *text, *tags) if name and not name.isdecimal()]
         # Whoever numbers the class's column has no header in mind, so a class called "label" is no name.
-        table = parse_table(
-            read_text(nodes), str(nodes), (*(ID_NAMES if label.isdecimal() else NODE_NAMES), *given)
-        )
+        known = ID_NAMES if label.isdecimal() else NODE_NAMES
+        table = parse_table(read_text(nodes), str(nodes), (*known, label, id, *text, *tags))
     elif nodes is not None:
         table = from_frame(nodes, "the frame of nodes")
     found = table and read_nodes(table, label, id, text, tags, ignore)
@@ -88,7 +86,7 @@ def _targets(nodes: NodeTable, value: str) -> list[bool]:
 
     def key(name: str) -> str:
         # Spreadsheets write True as TRUE, and data frames write 34 as 34.0.
-        return plain_id(normalize("NFKC", name).strip().casefold())
+        return plain_id(normalize("NFKC", name).strip().rstrip(".").casefold())
 
     cells = Counter(cell for rows in nodes.classes for cell in rows)
     matches = {
