@@ -7,7 +7,7 @@ from typing import Any
 
 from harvest.errors import InvalidInput
 from harvest.formats.links import ID_NAMES, is_row_number, plain_id
-from harvest.formats.tables import MISSING, Table, holds_numbers, listing, name_key, plain_digits
+from harvest.formats.tables import MISSING, Table, holds_numbers, listing, plain_digits
 from harvest.wire import Attributes
 
 CLASS_NAMES = ("class", "label", "category", "target")

@@ -10,7 +10,7 @@ import numpy as np
 
 from harvest.errors import InvalidInput
 from harvest.formats import links
-from harvest.formats.tables import Table, holds_numbers, plain_digits
+from harvest.formats.tables import NUMBER, Table, holds_numbers, plain_digits
 
 SampleKind = Literal["sizes", "histogram", "edges", "adjacency"]
 Degree = Literal["in", "out", "undirected"]
@@ -61,7 +61,7 @@ def parse_sizes(
     known = {*ids, sizes, counts, *map(table.column, DEGREE_NAMES)}
     numbers = [place for place in head if place not in known and holds_numbers(head[place])]
     distinct = [cells for cells in head.values() if len(set(cells)) == len(cells)]
-    words = [cells for cells in head.values() if not holds_numbers(cell.rstrip(":") for cell in cells)]
+    words = [cells for cells in head.values() if sum(map(_has_letter, cells)) > len(cells) / 2]
     one_row = len(head) > 2 and not table.header and all(len(cells) == 1 for cells in head.values())
 
     def evident_kind() -> SampleKind:
@@ -69,8 +69,8 @@ def parse_sizes(
             return "edges"
         if count or (sizes is not None and counts is not None and not ids):
             return "histogram"
-        named = sizes is not None or counts is not None
-        if size or len(head) == 1 or one_row or (named and (ids or not numbers)):
+        named = (ids or not numbers) if sizes is not None else (ids and counts is not None)
+        if size or named or one_row or len(head) == 1:
             return "sizes"
         if len(head) == 2 and len(words) == 1 and words[0] in distinct:
             return "sizes"  # a name and a number for each set
@@ -96,6 +96,10 @@ def parse_sizes(
     if len(places) != 1 and not one_row:
         raise InvalidInput(f"{source} does not show which column has the sizes: name it with --size")
     return _sizes(table, places)
+
+
+def _has_letter(cell: str) -> bool:
+    return any(map(str.isalpha, cell)) and not NUMBER.fullmatch(cell)
 
 
 def _sizes(table: Table, places: list[int]) -> SizeCounts:

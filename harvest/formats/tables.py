@@ -13,7 +13,6 @@ from itertools import chain, islice, pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 from harvest.errors import InvalidInput
 
@@ -33,6 +32,7 @@ COMMENT = re.compile(r"\s*([#%]( |[#%]|$)|```|sep=.\s*$)")
 NUMBER = re.compile(r"[-+]?[\d.,]*\d\.?([eE][-+]?\d+)?")
 MISSING = re.compile(r"#(N/?[ADV]|[¡¿]?[A-Z][A-Z/0]+[!?])|N/?A|n/a|NaN|nan|NULL")
 """What a spreadsheet leaves of a failed formula (#N/A, #DIV/0!), and other tools of a missing number."""
+PLAIN = str.maketrans("\uff0b\uff0c\uff0d\uff0e", "+,-.", "\xa0\u202f")
 UNIT = re.compile(r"-*|\(.*\)|\[.*\]")
 TOTAL = re.compile(r"((grand |sub)?totals?|sum):?", re.IGNORECASE)
 
@@ -105,8 +105,8 @@ def listing(names: list[str], before_number: str = "") -> str:
 
 
 def plain_digits(cell: str) -> str:
-    """A number without full-width digits, or no-break spaces between its thousands."""
-    return cell if cell.isascii() else normalize("NFKC", re.sub("[\xa0\u202f]", "", cell))
+    """A number without full-width signs, or no-break spaces between its thousands."""
+    return cell if cell.isascii() else cell.translate(PLAIN)
 
 
 def holds_numbers(cells: Iterable[str]) -> bool:

@@ -124,6 +124,7 @@ def test_what_a_file_declares_of_its_links_is_heeded(text, counts):
         ("name,size\na,9\nb,8\nc,7\nd,1\nAll,25\n", "25, is the sum of the rest"),
         ("1 2 3\n2 1\n3 1 4 5\n4 3\n", "--kind adjacency"),
         ("3 1 2 2\n1 1 2 5\n3 1 1 1\n", "--kind"),
+        ("bin,count\n1-5,30\n6-10,4\n", "--kind"),
         ("1: 5120\n2: 880\n", "--kind"),
         ("id,friend\n1,2\n2,3\n3,1\n", "--kind"),
         ("[1, 2.5]", "expected a whole number"),
