@@ -116,10 +116,10 @@ class Postgres:
     def __enter__(self):
         self.port, self._databases = free_port(), 0
         # PostgreSQL refuses to run as root, and another user cannot enter pytest's folders.
-        self._user = "nobody" if os.geteuid() == 0 else None
+        self.user = "nobody" if os.geteuid() == 0 else None
         self._folder = tempfile.mkdtemp(prefix="harvest-postgres-")
-        if self._user:
-            shutil.chown(self._folder, self._user)
+        if self.user:
+            shutil.chown(self._folder, self.user)
         self._run(
             "initdb", "--no-sync", "--auth=trust", "--username=harvest", "--encoding=UTF8", "--locale=C"
         )
@@ -149,7 +149,7 @@ class Postgres:
             [self.binaries() / program, *arguments],
             env={"PGDATA": f"{self._folder}/data", "LC_ALL": "C"},
             cwd=self._folder,
-            user=self._user,
+            user=self.user,
             capture_output=True,
             text=True,
         )

@@ -1,5 +1,7 @@
 """What the OpenAPI document says beyond the routes' own types: errors, the token, keys and examples."""
 
+import json
+import re
 from typing import Any
 
 from service.api.access import MAX_KEY_LENGTH
@@ -55,6 +57,15 @@ def complete(document: dict[str, Any]) -> dict[str, Any]:
     schemas = components["schemas"]
     del schemas["HTTPValidationError"], schemas["ValidationError"]
     schemas["Problem"] = Problem.model_json_schema()
+    bodies = [
+        operation.get("requestBody") for path in document["paths"].values() for operation in path.values()
+    ]
+    for name in _referred_to(bodies, schemas):
+        for field in schemas[name].get("properties", {}).values():
+            # Generators of clients take a field that has a `default` to be always there, and so required.
+            if "default" in field:
+                default = f"The default is `{json.dumps(field.pop('default'))}`."
+                field["description"] = f"{field.get('description', '')} {default}".lstrip()
     for name, example in EXAMPLES.items():
         schemas[name]["examples"] = [example]
     for path, operations in document["paths"].items():
@@ -65,3 +76,12 @@ def complete(document: dict[str, Any]) -> dict[str, Any]:
             if method == "post" and path.startswith("/v1/sessions"):
                 operation.setdefault("parameters", []).append(KEY)
     return document
+
+
+def _referred_to(part: object, schemas: dict[str, Any]) -> set[str]:
+    """The names of the schemas that a part of the document uses, however indirectly."""
+    names: set[str] = set()
+    while new := set(re.findall(r'"#/components/schemas/([^"]+)"', json.dumps(part))) - names:
+        names |= new
+        part = [schemas[name] for name in new]
+    return names

@@ -7,6 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from harvest import HarvestError
+from harvest.arrays import kernel
 from service.cli import app
 from service.server import running
 from tests.servers import plain_client
@@ -66,6 +67,30 @@ def test_export_and_import(database, tmp_path):
     assert json.loads(harvest("sessions", "import", tmp_path / "review.harvest", "--json"))["found"] == 1
     with pytest.raises(HarvestError, match="several sessions are named"):
         harvest("export", "review")
+
+
+def test_a_command_keeps_the_size_limit_of_its_environment(database, tmp_path, monkeypatch):
+    with running(database) as url, plain_client(url) as http:
+        path = create(http, name="large", strategy="bfs")
+        report(http, path, hit("a", *range(50_000)))
+        report(http, path, hit("b"))
+    harvest("export", "large", "-o", tmp_path / "large.harvest")
+    monkeypatch.setenv("HARVEST_SESSION_MIB", "1")
+    with pytest.raises(HarvestError, match="size limit of 1 MiB"):
+        harvest("sessions", "import", tmp_path / "large.harvest")
+
+
+@pytest.mark.parametrize(("variable", "port"), [("tcp://10.0.0.7:80", 8000), ("9000", 9000), ("", 8000)])
+def test_the_port_is_not_taken_from_a_kubernetes_link(monkeypatch, variable, port):
+    ports = []
+    monkeypatch.setattr("service.server.serve", lambda database, host, port, *_: ports.append(port))
+    harvest("serve", env={"HARVEST_PORT": variable})
+    assert ports == [port]
+
+
+def test_kernels_load_where_no_folder_can_be_written(monkeypatch):
+    monkeypatch.setattr("numba.core.caching.CacheImpl._locator_classes", [])
+    assert kernel(lambda number: number + 1)(1) == 2
 
 
 def test_a_held_database_names_its_server(database, tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ import shutil
 import socket
 import struct
 import subprocess
+import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +15,7 @@ from datetime import datetime
 from pathlib import Path
 
 import httpx
+import psycopg
 import pytest
 import yaml
 
@@ -86,6 +88,37 @@ def test_replicas_that_start_together_migrate_once(postgres):
         for opened in list(pool.map(lambda _: store.Store(database, ""), range(4))):
             assert opened.listings(None, 1, None) == []
             opened.close()
+
+
+def test_the_timeouts_hold_behind_pgbouncer(postgres):
+    pgbouncer = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+    require(pgbouncer, "PgBouncer")
+    database, port = postgres.new_database(), free_port()
+    pooled = database.replace(f":{postgres.port}/", f":{port}/")
+
+    def is_listening():
+        with suppress(psycopg.OperationalError), psycopg.connect(pooled):
+            return True
+
+    with ExitStack() as stack:
+        settings = stack.enter_context(tempfile.NamedTemporaryFile("w", suffix=".ini"))
+        os.fchmod(settings.fileno(), 0o644)
+        settings.write(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=harvest\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\nserver_round_robin = 1\n"
+        )
+        settings.flush()
+        pooler = stack.enter_context(subprocess.Popen([pgbouncer, "-q", settings.name], user=postgres.user))
+        stack.callback(pooler.kill)
+        wait_until(is_listening)
+        url = stack.enter_context(running(f"{pooled}?options=-clock_timeout%3D200ms"))
+        http = stack.enter_context(plain_client(url))
+        path = create(http, seeds=range(9), strategy="bfs")
+        assert [lease(http, path) for _ in range(8)] == [[str(seed)] for seed in range(8)]
+        with psycopg.connect(database) as other:
+            other.execute("SELECT FROM sessions FOR UPDATE")
+            refusal(http.post(f"{path}/next", timeout=4), 503)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
 from service.api.app import create_app
+from service.api.openapi import EXAMPLES as EXAMPLE_BODIES
 from service.limits import Limits
 from tests.servers import Server
 from tests.service.calls import create, hit, lease, ok, report
@@ -48,6 +49,23 @@ def test_answers_stay_within_the_schema(http, operation):
     answer_fits()
     if fixed and operation.method in ("post", "patch"):  # Whatever was accepted must replay.
         ok(http.post("/v1/sessions/import", content=http.get(f"{path}/export?format=archive").content))
+
+
+def test_a_generated_client_needs_no_field_that_the_examples_leave_out():
+    """As openapi-typescript reads a schema: a field with a `default` is required."""
+
+    def check(value, schema):
+        schema = DOCUMENT["components"]["schemas"].get(schema.get("$ref", "").rpartition("/")[2], schema)
+        for item in value if "items" in schema else ():
+            check(item, schema["items"])
+        for name, field in schema.get("properties", {}).items():
+            if name in value:
+                check(value[name], field)
+            else:
+                assert "default" not in field and name not in schema.get("required", ()), name
+
+    for name, example in EXAMPLE_BODIES.items():
+        check(example, {"$ref": name})
 
 
 def test_the_examples_work(http):

@@ -3,6 +3,7 @@
 import gzip
 import json
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -33,7 +34,7 @@ def archive_of(http, path):
 def edited(archive, edit):
     lines = [json.loads(line) for line in gzip.decompress(archive).splitlines()]
     edit(lines)
-    return gzip.compress(b"".join(json.dumps(line).encode() + b"\n" for line in lines))
+    return gzip.compress(b"".join(json.dumps(line).encode() + b"\n" for line in lines), 1)
 
 
 def test_an_archive_moves_a_session_whole(sqlite_api, api):
@@ -60,6 +61,9 @@ def test_an_archive_moves_a_session_whole(sqlite_api, api):
         (lambda archive: edited(archive, lambda lines: lines[3].update(type="renamed")), "damaged"),
         (lambda archive: edited(archive, lambda lines: lines[3].update(at=1e300)), "damaged"),
         (lambda archive: edited(archive, lambda lines: lines.__setitem__(5, lines[1])), "damaged"),
+        (lambda archive: edited(archive, lambda lines: lines.append(lines[-1])), "more than its 12"),
+        (lambda archive: edited(archive, lambda lines: lines[3].update(x=[0] * 3_200_000)), "JSON values"),
+        (lambda archive: edited(archive, lambda lines: lines[3].update(x=" " * 90 * 2**20)), "over 80 MiB"),
         (lambda archive: edited(archive, lambda lines: lines[0].update(format=2)), "newer"),
         (lambda archive: edited(archive, lambda lines: lines[1].update(format=2)), "newer"),
     ],
@@ -69,6 +73,13 @@ def test_a_damaged_or_newer_archive_is_refused_whole(sqlite_api, damage, cause):
     before = ok(sqlite_api.get("/v1/sessions?limit=1"))
     assert cause in refusal(sqlite_api.post("/v1/sessions/import", content=archive), 422)
     assert ok(sqlite_api.get("/v1/sessions?limit=1")) == before
+
+
+def test_padding_in_an_archive_is_not_kept(sqlite_api):
+    archive = archive_of(sqlite_api, campaign(sqlite_api))
+    padded = gzip.compress(gzip.decompress(archive).replace(b'"type":', b'"type":' + b" " * 100_000))
+    imported = ok(sqlite_api.post("/v1/sessions/import", content=padded))
+    assert archive_of(sqlite_api, f"/v1/sessions/{imported['id']}") == archive
 
 
 def test_the_migrations_build_the_schema(new_database):
@@ -123,6 +134,18 @@ def test_another_programs_file_is_left_alone(tmp_path):
     assert (tmp_path / "notes.txt").read_text() == "not a database " * 100
     with closing(sqlite3.connect(tmp_path / "other.db")) as other:
         assert other.execute("SELECT name FROM sqlite_master").fetchall() == [("events",)]
+
+
+def test_a_clock_that_jumps_ahead_forgets_no_answer(tmp_path, monkeypatch):
+    database = f"sqlite:///{tmp_path}/harvest.db"
+    with running(database) as url, plain_client(url) as http:
+        ok(http.post(f"{(path := create(http))}/next", headers=key("recent")))
+    with closing(store.Store(database, "")) as opened:
+        list(opened.tidy())
+        monkeypatch.setattr(opened, "now", lambda: time.time() + 10**7)
+        list(opened.tidy())
+        with opened.locked(path[-32:]) as log:
+            assert log.answer("recent")
 
 
 def test_old_answers_are_forgotten_but_a_creations_is_kept(new_database, monkeypatch):
