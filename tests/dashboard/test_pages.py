@@ -201,7 +201,7 @@ def test_an_estimate_is_kept_and_saved_and_never_outlives_its_form(page, service
     expect(page.get_by_role("button", name="Try an example")).to_have_count(0)
     page.reload()
     assert float(figure(page, "Mean size").inner_text()) == pytest.approx(4, abs=0.2)
-    expect(page.get_by_label("Sampling rate")).to_have_value("0.6")
+    expect(page.get_by_label("Sampling rate")).to_have_value("0.8")
     for form, start in ("CSV", b"size_from,"), ("JSON", b"{"), ("PNG", b"\x89PNG"), ("SVG", b"<svg"):
         with page.expect_download() as download:
             press(page, form)
@@ -211,7 +211,7 @@ def test_an_estimate_is_kept_and_saved_and_never_outlives_its_form(page, service
     expect(figure(page, "Mean size")).to_have_count(0)
     press(page, "Estimate")
     expect(panel(page, "True sizes")).to_contain_text("Not recoverable.")
-    page.get_by_label("Total sets").fill("10001")
+    page.get_by_label("Total sets").fill("10000")
     press(page, "Estimate")
     expect(panel(page, "True sizes")).to_contain_text("The data contradict the declared sampling.")
     expect(figure(page, "Mean size")).to_have_count(0)

@@ -20,7 +20,7 @@ const SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹";
 const shareLabel = (value) =>
   value > 9e-5
     ? share(value)
-    : `10⁻${`${Math.round(-Math.log10(value))}`.replace(/\d/g, (n) => SUPERSCRIPTS[n])}`;
+    : `10⁻${`${Math.round(-Math.log10(value)) - 2}`.replace(/\d/g, (n) => SUPERSCRIPTS[n])}%`;
 
 /** The data are the `unit` of the horizontal axis, and `series` of `{bins, colour}`. */
 export const distributionChart = (tall) =>
@@ -32,7 +32,7 @@ export const distributionChart = (tall) =>
     const decades = Math.min(9, Math.ceil(-Math.log10(rarest)));
     const floor = height - 38;
     const x = logarithmic(smallest / 1.15, largest * 1.15, LEFT, width - RIGHT);
-    const y = logarithmic(10 ** -decades, 1, floor, 6);
+    const y = logarithmic(10 ** -decades, 1, floor, 24);
     const powers = Array.from({ length: 13 }, (_, power) => 10 ** power);
     const sizes = (largest > 500 ? powers : powers.flatMap((n) => [n, 2 * n, 5 * n])).filter(
       (n) => n <= largest,
@@ -70,6 +70,7 @@ export const distributionChart = (tall) =>
       ),
       xAxis(smallest < 1 ? [0.5, ...sizes] : sizes, x, floor, (size) => compact(Math.floor(size))),
       svg("text", { x: (LEFT + width) / 2, y: height - 3, "text-anchor": "middle" }, unit),
+      svg("text", { x: LEFT, y: 12 }, `Share of each single ${unit.toLowerCase()}`),
       series.filter((each) => each.bins.length).map(draw),
     ];
   });

@@ -6,8 +6,8 @@ import { button, field, form, select } from "../forms.js";
 import { sizesResult } from "../panels/sizes.js";
 import { card, empty } from "../widgets.js";
 
-// Made up: what geometric sizes of mean 4 show, on average, when 60% of their elements are seen.
-const EXAMPLE = [3571, 2296, 1476, 949, 610, 392, 252, 162, 104, 67, 43, 28, 18, 11, 7, 5, 3, 2];
+// Made up: what geometric sizes of mean 4 show, on average, when 80% of their elements are seen.
+const EXAMPLE = Array.from({ length: 24 }, (_, place) => Math.round(2941 * (12 / 17) ** place));
 const KINDS = {
   "": "What the header says",
   sizes: "One set's size",
@@ -67,9 +67,11 @@ export function estimatePage() {
     h("p", "Paste what it showed to get the true distribution, or to learn that the data cannot give it."),
   );
   let version = 0;
+  let pending;
 
   /** Show the form's own result, or none: any change to the form takes the result away. */
   function display(result = null) {
+    clearTimeout(pending);
     version += 1;
     example.hidden = controls.text.value.trim() !== "";
     show(answer, result ? [sizesResult(result.sizes), h("small", `Read ${result.reading}`)] : explanation);
@@ -83,7 +85,7 @@ export function estimatePage() {
 
   const example = button("Try an example", () => {
     const rows = EXAMPLE.map((count, place) => `${place + 1} ${count}`);
-    fill({ text: ["size count", ...rows].join("\n"), p: 0.6 });
+    fill({ text: ["size count", ...rows].join("\n"), p: 0.8 });
     request.requestSubmit();
   });
   const file = h("input", {
@@ -119,6 +121,7 @@ export function estimatePage() {
     ],
     otherButton: [button("Open a file", () => file.click()), example],
     async submit() {
+      display();
       const asked = version;
       show(answer, empty("Estimating…"));
       try {
@@ -131,7 +134,11 @@ export function estimatePage() {
       }
     },
   });
-  request.addEventListener("input", () => display());
+  request.addEventListener("input", () => {
+    // Once for a whole insertion, which a browser may announce line by line.
+    clearTimeout(pending);
+    pending = setTimeout(display);
+  });
   const saved = JSON.parse(sessionStorage.getItem(KEY));
   fill(saved?.values ?? {}, saved?.result);
   columns.open = [...columns.querySelectorAll("input, select")].some((control) => control.value);
@@ -141,7 +148,7 @@ export function estimatePage() {
     h(
       "div.columns.form-first",
       card("Sample", null, request, file),
-      card("True sizes", h("small", "Share of sets of each single size, with its 95% band"), answer),
+      card("True sizes", h("small", "With their 95% band"), answer),
     ),
   );
 }

@@ -55,6 +55,6 @@ export function degreesPanel(campaign) {
 
   const load = () => campaign.read("estimates/degree", { direction: direction.value });
   const view = campaign.follow({ every: 10_000, load, draw });
-  const caption = h("small", "Share of nodes of each single degree, with its 95% band");
+  const caption = h("small", "With their 95% band");
   return card("Degrees", [caption, campaign.info.directed && direction], view.error, body);
 }

@@ -7,8 +7,8 @@ import { figure, table } from "../widgets.js";
 import { arePinned, binTable, chartNote, downloads, estimateFigure, notes, verdict } from "./estimates.js";
 
 function headline(estimate) {
-  const { recoverable, mean, observed_mean, unseen_sets, distribution } = estimate;
-  const sound = recoverable && arePinned([mean, observed_mean, unseen_sets, ...distribution]);
+  const { recoverable, poor_fit, mean, observed_mean, unseen_sets, distribution } = estimate;
+  const sound = recoverable && !poor_fit && arePinned([mean, observed_mean, unseen_sets, ...distribution]);
   const words = sound ? "Recoverable." : recoverable ? "Only partly recoverable." : "Not recoverable.";
   return verdict(sound, words, estimate.verdict);
 }
