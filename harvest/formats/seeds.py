@@ -1,7 +1,7 @@
 """Files of seeds, for any source."""
 
 from harvest.errors import InvalidInput
-from harvest.formats.tables import COMMENT, LINE, File, Table, name_key, parse_table, read_text
+from harvest.formats.tables import COMMENT, File, Table, lines_of, name_key, parse_table, read_text
 
 SEED_NAMES = ("node", "url", "id", "seed", "seeds", "urls", "link", "address")
 
@@ -17,7 +17,7 @@ def parse_ids(text: str, source: str) -> list[str]:
     if (place := table.column(*SEED_NAMES)) is not None:
         ids = [cells[place] for _, cells in table if cells[place]]
     else:
-        ids = [line.strip() for line in LINE.findall(text) if line.strip() and not COMMENT.match(line)]
+        ids = [line.strip() for line in lines_of(text) if line.strip() and not COMMENT.match(line)]
         if any("\t" in node for node in ids) or any(name_key(node) in SEED_NAMES for node in ids[:3]):
             raise InvalidInput(f"{source} does not show where its seeds are: head them with id, in line 1")
     if not ids:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import find_spec, module_from_spec
+from io import StringIO
 from itertools import chain, islice, pairwise
 from os import PathLike
 from pathlib import Path
@@ -27,7 +28,6 @@ HEAD_ROWS = 200
 TITLE_ROWS = 20
 MOST_LEFT_OUT = 200
 """The empty cells at the end of a row that need not be written."""
-LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 COMMENT = re.compile(r"\s*([#%]( |[#%]|$)|```|sep=.\s*$)")
 NUMBER = re.compile(r"[-+]?[\d.,]*\d\.?([eE][-+]?\d+)?")
 MISSING = re.compile(r"#(N/?[ADV]|[¡¿]?[A-Z][A-Z/0]+[!?])|N/?A|n/a|NaN|nan|NULL")
@@ -162,7 +162,7 @@ def parse_table(text: str, source: str, names: Iterable[str | None] = (), advice
                 table.skipped[line] = "units"
             elif first[0] in "#%" and (numbered or len(cells) != width) and not MISSING.fullmatch(first):
                 continue  # in a full row of words, it would be a hashtag
-            elif first[0] in "TGStgs" and _is_total(cells, last=following is None):
+            elif first[0] in "TGStgs" and _is_total(cells, following is None, numbered):
                 table.skipped[line] = "totals"
             elif len(cells) == width:
                 yield line, cells
@@ -178,9 +178,15 @@ def parse_table(text: str, source: str, names: Iterable[str | None] = (), advice
     return table
 
 
+def lines_of(text: str) -> Iterator[str]:
+    """The lines, with their ends, a block at a time. `str.splitlines` would also break at other marks."""
+    blocks = re.finditer(r"(?s).{1,65536}[^\n]*\n?", text)
+    return chain.from_iterable(StringIO(block[0], newline="") for block in blocks)
+
+
 def records(text: str, separator: str, source: str | None = None) -> Iterator[Row]:
     """The rows that are neither empty nor comments. Without a `source` to blame, bad quotes are let pass."""
-    lines = enumerate((match[0] for match in LINE.finditer(text)), 1)
+    lines = enumerate(lines_of(text), 1)
     for number, line in lines:
         if not line[0].isdigit() and COMMENT.match(line):
             continue
@@ -201,10 +207,11 @@ def records(text: str, separator: str, source: str | None = None) -> Iterator[Ro
             yield number, cells
 
 
-def _is_total(cells: list[str], last: bool) -> bool:
+def _is_total(cells: list[str], last: bool, among_numbers: bool) -> bool:
     """In the middle of a table, a lower-case "total" is a word like any other."""
     label, *sums = filter(None, cells)
-    return bool(TOTAL.fullmatch(label) and (last or label[0].isupper()) and holds_numbers(sums))
+    labelled = TOTAL.fullmatch(label) and (last or label[0].isupper())
+    return bool(labelled and (among_numbers or holds_numbers(sums)))
 
 
 class _Layout:
@@ -215,7 +222,7 @@ class _Layout:
         self.head = list(islice(records(text, separator), HEAD_ROWS))
         body = [cells for _, cells in self.head[min(len(self.head) // 2, TITLE_ROWS) :]]  # below any title
         self.width, even = Counter(map(len, body)).most_common(1)[0] if body else (1, 0)
-        body = [cells for cells in body if len(cells) == self.width and not _is_total(cells, last=True)]
+        body = [cells for cells in body if len(cells) == self.width and not TOTAL.fullmatch(cells[0])]
         self.numeric = [place for place, cells in enumerate(zip(*body, strict=True)) if holds_numbers(cells)]
         self.filled = min(2, max((sum(map(bool, cells)) for cells in body), default=1))
         found = self._named_header(text) or self._words_above_numbers()
@@ -239,8 +246,8 @@ class _Layout:
 
     def _named_header(self, text: str) -> Row | None:
         # SNAP and NumPy write the header as the last comment above the data.
-        above = islice(LINE.finditer(text), self.head[0][0] - 1 if self.head else 0)
-        last = [line[0].lstrip("#% ") for line in above if line[0].strip()][-1:]
+        above = islice(lines_of(text), self.head[0][0] - 1 if self.head else 0)
+        last = [line.lstrip("#% ") for line in above if line.strip()][-1:]
         commented = [(0, row) for _, row in records("".join(last), self.separator) if len(row) == self.width]
         rows = self.head[:TITLE_ROWS]
         # R's `write.table` numbers the rows, and gives that column no cell in the header.

@@ -73,6 +73,7 @@ def test_edge_lists_as_people_have_them(load, edges):
         ",id,class,attributes\n0,1,pet|cat,7|8\n1,2,pet|dog,8\n2,3,cat,\n3,4,bobcat,9\n",
         "id,class,attributes\n1,pet,7 8\n2,dog,8\n3,cat,\n1,cat,7 8\n4,dog,9\n4,pet,\n",
         NODES + "Total,4,\n",
+        NODES + "TOTAL,4 pets,\n",
         'id,class,attributes\n1,"pet, cat",7 8\n2,dog,8\n3,cat,\n4,dog,9\n',
     ],
 )
