@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import islice
+from itertools import chain, islice
 
 from harvest.errors import InvalidInput
 from harvest.formats.tables import MISSING, NUMBER, Table, holds_numbers, name_key, parse_table, records
@@ -104,6 +104,13 @@ def edge_list(
             f"{table.source} may be an adjacency list, or an edge list with further columns: "
             "say which with --kind adjacency or --kind edges"
         )
+    if (
+        len(head) > 2
+        and not (sure or ends)
+        and {*chain(*list(head.values())[1:])} == {"0", "1"}
+        and not is_declared(table, text)
+    ):
+        raise table.error(None, "this may be a matrix: save it as Matrix Market, or give --kind edges")
     start, end = map(table.find, ends) if ends else _ends(table, head, listed)
     if start == end:
         raise InvalidInput("--ends takes two different columns")

@@ -1,7 +1,7 @@
 """A graph from a file in any format. NetworkX and SciPy read most of them."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from io import BytesIO
 from pathlib import Path
 from typing import Any, Literal
@@ -15,9 +15,10 @@ from harvest.formats.tables import File, decode, read_bytes
 
 GraphKind = Literal["edges", "adjacency", "graphml", "gexf", "gml", "pajek", "mtx"]
 
+FORMATS = {"graphml": "GraphML", "gexf": "GEXF", "gml": "GML", "pajek": "Pajek", "mtx": "Matrix Market"}
 SIGNATURES: dict[GraphKind, bytes] = {
-    "graphml": rb"<graphml\b",
-    "gexf": rb"<gexf\b",
+    "graphml": rb"\A\s*(<(?s:.*))?<graphml\b",
+    "gexf": rb"\A\s*(<(?s:.*))?<gexf\b",
     "mtx": rb"\A%+MatrixMarket\b",
     "pajek": rb"^\*vertices\s",
     "gml": rb"^[ \t]*graph\s*\[",
@@ -47,13 +48,21 @@ def read_network(
         return links.edge_list(table, text, ends, listed, sure=kind is not None)
     if kind == "adjacency":
         return links.adjacency_list(decode(data, source), source)
-    if kind not in READERS:
-        raise InvalidInput(f"there is no kind {kind!r}: choose edges, adjacency, {', '.join(READERS)}")
+    if kind not in FORMATS:
+        raise InvalidInput(f"there is no kind {kind!r}: choose edges, adjacency, {', '.join(FORMATS)}")
     if kind == "mtx" and "0" in listed:
         raise InvalidInput(f"{path} numbers its nodes from 1, but the node table has a node 0")
-    name, read = READERS[kind]
+    name = FORMATS[kind]
     try:
-        network = read(data, source)
+        match kind:
+            case "graphml":
+                network = read_graphml(data, source)
+            case "gexf":
+                network = _gexf(data, source)
+            case "mtx":
+                network = _matrix_market(data)
+            case _:
+                network = (_gml if kind == "gml" else _pajek)(decode(data, source), source, listed)
     except InvalidInput:
         raise
     except Exception as error:  # These parsers answer a damaged file with errors of every kind.
@@ -68,31 +77,34 @@ def _gexf(data: bytes, source: str) -> Network:
     return from_networkx(networkx.read_gexf(BytesIO(data)), source)
 
 
-def _gml(data: bytes, source: str) -> Network:
+def _gml(text: str, source: str, listed: Collection[str]) -> Network:
     import networkx
 
     # Many published files repeat a link, which NetworkX allows in a multigraph only.
-    text = re.sub(r"(?m)^[ \t]*graph\s*\[", r"\g<0> multigraph 1 ", decode(data, source), count=1)
+    text = re.sub(r"(?m)^[ \t]*graph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
     graph = networkx.parse_gml(text, label=None)
     labels = dict(graph.nodes(data="label"))
-    if None not in labels.values() and len(set(map(str, labels.values()))) == len(labels):
+    if None not in labels.values() and _can_be_ids(labels.values(), labels, listed):
         graph = _without(networkx.relabel_nodes(graph, labels), "label")
     return from_networkx(graph, source)
 
 
-def _pajek(data: bytes, source: str) -> Network:
+def _pajek(text: str, source: str, listed: Collection[str]) -> Network:
     """NetworkX reads all that follows the first section of links as more of it, so each is passed alone."""
     import networkx
 
-    lines = [line.strip() for line in decode(data, source).splitlines()]
+    lines = [line.strip() for line in text.splitlines()]
     text = "\n".join(line for line in lines if line and not line.lower().startswith(("%", "*network")))
     vertices, *sections = (section.splitlines() for section in re.split(r"\n(?=\*)", text))
     count = int(vertices[0].split()[1])
     given = {line.split()[0]: line for line in vertices[1:] if len(line.split()) > 1}
-    vertices = [f"*vertices {count}", *(given.get(str(n), f"{n} {n}") for n in range(1, count + 1))]
+    numbered = [f"*vertices {count}", *(f"{number} {number}" for number in range(1, count + 1))]
+    vertices = [given.get(line.split()[0], line) for line in numbered]
     nodes = _without(networkx.parse_pajek(vertices), "id", "x", "y", "shape")
-    if len(nodes) < count:
-        raise ValueError("two vertices have the same label")
+    if not _can_be_ids(nodes, range(1, count + 1), listed):
+        if not listed:
+            raise ValueError("two vertices have the same label: give a node table with their numbers as ids")
+        vertices = numbered
     network = from_networkx(nodes, source)
     network.directed = None
     found: list[tuple[str, str, bool]] = []
@@ -106,7 +118,7 @@ def _pajek(data: bytes, source: str) -> Network:
     return network.add(found)
 
 
-def _matrix_market(data: bytes, source: str) -> Network:
+def _matrix_market(data: bytes) -> Network:
     """Nodes are numbered from 1, as in the file."""
     from scipy.io import mminfo, mmread
     from scipy.sparse import coo_array
@@ -117,17 +129,16 @@ def _matrix_market(data: bytes, source: str) -> Network:
     return network.add((str(start), str(end), None) for start, end in zip(starts, ends, strict=True))
 
 
+def _can_be_ids(labels: Collection[Any], numbers: Collection[Any], listed: Collection[str]) -> bool:
+    """Whether each node has a label of its own, and the node table, if any, uses those and not numbers."""
+    names, numerals = set(map(str, labels)), set(map(str, numbers))
+    return len(names) == len(numerals) and len(names.intersection(listed)) >= len(
+        numerals.intersection(listed)
+    )
+
+
 def _without(graph: Any, *keys: str) -> Any:
     for _, values in graph.nodes(data=True):
         for key in keys:
             values.pop(key, None)
     return graph
-
-
-READERS: dict[str, tuple[str, Callable[[bytes, str], Network]]] = {
-    "graphml": ("GraphML", read_graphml),
-    "gexf": ("GEXF", _gexf),
-    "gml": ("GML", _gml),
-    "pajek": ("Pajek", _pajek),
-    "mtx": ("Matrix Market", _matrix_market),
-}

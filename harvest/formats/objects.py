@@ -33,21 +33,41 @@ def node_table(nodes: Mapping[str, Mapping[Any, Any]], source: str) -> Table:
 
 
 def from_frame(frame: Any, source: str) -> Table:
-    """A data frame of pandas or Polars, or a dict of columns. An index is the first column, as in a file."""
-    columns = [(name, frame[name]) for name in getattr(frame, "columns", frame)]
-    if hasattr(frame, "index") and (frame.index.name is not None or name_key(str(columns[0][0])) != "0"):
-        columns.insert(0, (frame.index.name or "", frame.index))
-    named = any(isinstance(name, str) and name for name, _ in columns)
-    return _table(
-        source, [str(name) for name, _ in columns] if named else None, [cells for _, cells in columns]
-    )
+    """A data frame of pandas or Polars, a mapping from ids to classes, or any sequence of rows."""
+    if not hasattr(frame, "columns"):
+        rows = frame.items() if hasattr(frame, "items") else frame
+        try:
+            return _table(source, None, list(zip(*rows, strict=True)))
+        except (TypeError, ValueError):
+            raise InvalidInput(f"{source} must be a file, a data frame, or rows of one length") from None
+    named = any(isinstance(name, str) for name in frame.columns)
+    index = {}
+    if hasattr(frame, "index") and any(frame.index.names):
+        frame = frame.reset_index()
+    elif hasattr(frame, "index") and named:
+        index = {"": frame.index}  # the first column, as in a file
+    columns = index | {str(name): frame[name] for name in frame.columns}
+    return _table(source, list(columns) if named else None, list(columns.values()))
 
 
 def _table(source: str, header: list[str] | None, columns: Sequence[Iterable[Any]]) -> Table:
-    cells = [list(map(_cell, column)) for column in columns]
-    if len(set(map(len, cells))) > 1:
-        raise InvalidInput(f"the columns of {source} differ in length")
-    return Table(source, header, len(cells), lambda: enumerate(map(list, zip(*cells, strict=True)), 1))
+    names, cells = [], []
+    for name, values in zip(header or [""] * len(columns), map(list, columns), strict=True):
+        if _are_vectors(values):
+            names += [f"{name} {place}" for place in range(1, len(values[0]) + 1)]
+            cells += [list(map(_cell, numbers)) for numbers in zip(*values, strict=True)]
+        else:
+            names.append(name)
+            cells.append(list(map(_cell, values)))
+    return Table(
+        source, header and names, len(cells), lambda: enumerate(map(list, zip(*cells, strict=True)), 1)
+    )
+
+
+def _are_vectors(values: list[Any]) -> bool:
+    """Lists of floats of one length are several numbers, where other lists are tags."""
+    lengths = {len(value) if isinstance(value, list | tuple | np.ndarray) else 0 for value in values}
+    return len(lengths) == 1 and 0 not in lengths and isinstance(values[0][0], float | np.floating)
 
 
 def _cell(value: Any) -> str:

@@ -226,7 +226,8 @@ class _Layout:
         self.numeric = [place for place, cells in enumerate(zip(*body, strict=True)) if holds_numbers(cells)]
         self.filled = min(2, max((sum(map(bool, cells)) for cells in body), default=1))
         found = self._named_header(text) or self._words_above_numbers()
-        self.top, self.header = (found[0], found[1]) if found else (0, None)
+        self.top = found[0] if found else 0
+        self.header = found[1] if found else None
         names = self._names(self.header or [])
         splits = len(self.header or ()) > 1 if names else self.width > 1 and 2 * even > len(self.head) // 2
         share = sum(len(cells) == self.width for _, cells in self.head) / max(len(self.head), 1)

@@ -50,7 +50,7 @@ def load_graph(
         known = ID_NAMES if label.isdecimal() else NODE_NAMES
         table = parse_table(read_text(nodes), str(nodes), (*known, label, id, *text, *tags))
     elif nodes is not None:
-        table = from_frame(nodes, "the frame of nodes")
+        table = from_frame(nodes, "the table of nodes")
     found = table and read_nodes(table, label, id, text, tags, ignore)
 
     listed = set(found.ids) if found else set()
@@ -59,7 +59,7 @@ def load_graph(
     elif hasattr(edges, "is_directed"):
         network = from_networkx(edges)
     else:
-        network = edge_list(from_frame(edges, "the frame of links"), "", ends, listed)
+        network = edge_list(from_frame(edges, "the table of links"), "", ends, listed, sure=kind == "edges")
     if table:
         _check_header(table, id, network)
     if not found:

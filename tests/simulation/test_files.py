@@ -58,6 +58,7 @@ def seen(graph):
         "Weight;Target;Source\n9;2;1\n9;3;2\n9;1;3\n9;4;3\n",
         "1 2 {}\n2 3 {'weight': 2}\n3 1 {}\n3 4 {}\n",
         "source,target,weight\n1,2.0,1\n2,3.0,1\n3,1.0,1\n3,4.0,1\nTotal,,4\n",
+        '*Vertices 4\n1 "Tom"\n2 "Rex"\n*Edges\n1 2\n2 3\n3 1\n3 4\n',
         "*Vertices 4\n% a comment\n*Arcs\n*Edgeslist\n1 2 3\n3 2 4\n",
         ",u,v\n0,1,2\n1,2,3\n2,3,1\n3,3,4\n",
     ],
@@ -123,6 +124,12 @@ def test_frames_keep_their_lists_and_gaps():
         "2": (False, {"age": 3}, {"1", "3"}),
         "3": (False, None, {"2"}),
     }
+
+
+def test_plain_pairs_a_mapping_and_vectors():
+    assert seen(load_graph([(1, 2)], {1: "cat", 2: "dog"}, target="cat"))["1"] == (True, None, {"2"})
+    nodes = pd.DataFrame({"class": ["cat", "dog"], "place": [(0.5, 2.0), (1.0, 3.0)]})
+    assert load_graph([(0, 1)], nodes, target="cat").fetch("0").attributes == {"place 1": 0.5, "place 2": 2}
 
 
 def test_pajek_may_have_both_arcs_and_edges(load):
@@ -213,7 +220,8 @@ def test_ways_to_write_a_number(load, written):
         ({"edges": "ann bob\n", "nodes": "ann label\nbob cat\n", "target": "cat"}, "a header or a node"),
         ({"nodes": "id,class,bio\n1,cat,Cats; and dogs\n2,dog,Only dogs\n"}, "--text, --tags or --ignore"),
         ({"edges": "graph [ node [ id 1 ] edge [ source 1 target 2 ] ]"}, "cannot be read as GML"),
-        ({"edges": '*Vertices 2\n1 "a"\n2 "a"\n*Edges\n1 2\n'}, "the same label"),
+        ({"edges": '*Vertices 2\n1 "a"\n2 "a"\n*Edges\n1 2\n', "nodes": None}, "the same label"),
+        ({"edges": "0,1,1\n1,0,0\n1,0,0\n"}, "may be a matrix"),
         ({"edges": "%%MatrixMarket matrix", "nodes": NODES + "0,dog,\n"}, "from 1, but"),
         ({"nodes": "id,class,a,a\n1,cat,1,2\n"}, "two columns of the same name"),
         ({"nodes": "id;class;size\n1;cat;1,234\n"}, "1,234 may mark decimals or thousands"),
