@@ -16,7 +16,6 @@ from estimation import Jackknife, Walk
 from estimation.designs import Uniform
 from harvest import Observation, Session
 from harvest.estimates import sessions
-from harvest.estimates.evidence import gather
 
 CASES = (("enron", "undirected"), ("wiki-vote", "shown"), ("wiki-vote", "hidden"), ("slashdot", "shown"))
 ESTIMATORS = ("pooled", "hybrid", "edge_only")
@@ -83,7 +82,7 @@ def measure(graph, in_links, runs):
     means, walk_means, bins, mean_held, share_held = [], [], [], [], []
     for run in range(runs):
         session, _ = survey(source, run, workers=8)
-        evidence = gather(session)
+        evidence = session.evidence()
         for estimator, estimates in found.items():
             estimates.append(walked_distribution(evidence, estimator))
         answer, share = sessions.degree(evidence), sessions.prevalence(evidence).population
@@ -114,7 +113,7 @@ def parallelism():
     source = Source("enron", "undirected")
     for workers in (1, 8, 64):
         session, rounds = survey(source, 0, workers)
-        evidence, spent = gather(session), session.info().spent
+        evidence, spent = session.evidence(), session.info().spent
         wasted = spent - len({visit.node for visit in evidence.visits})
         row(
             workers,

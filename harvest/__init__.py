@@ -5,16 +5,20 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from harvest.client.clients import AsyncClient, Client
+    from harvest.crawling.fetching import Postponed, Skipped
+    from harvest.crawling.judges import Document
     from harvest.crawling.loop import crawl
     from harvest.errors import HarvestError, InvalidInput, NotFound, ServiceError, SourceError, SourcePaused
     from harvest.learners import Learner
     from harvest.session import Session
-    from harvest.wire import Batch, Neighbor, Observation, Pick, Result, SessionInfo
+    from harvest.wire import Batch, Candidate, Neighbor, Observation, Pick, Result, SessionInfo
 
 __all__ = [
     "AsyncClient",
     "Batch",
+    "Candidate",
     "Client",
+    "Document",
     "HarvestError",
     "InvalidInput",
     "Learner",
@@ -22,10 +26,12 @@ __all__ = [
     "NotFound",
     "Observation",
     "Pick",
+    "Postponed",
     "Result",
     "ServiceError",
     "Session",
     "SessionInfo",
+    "Skipped",
     "SourceError",
     "SourcePaused",
     "crawl",
@@ -34,11 +40,13 @@ __all__ = [
 # Names load on first use, so that a program that is only a client never pays for numba.
 _HOMES = {
     "client.clients": ("AsyncClient", "Client"),
+    "crawling.fetching": ("Postponed", "Skipped"),
+    "crawling.judges": ("Document",),
     "crawling.loop": ("crawl",),
     "session": ("Session",),
     "errors": ("HarvestError", "InvalidInput", "NotFound", "ServiceError", "SourceError", "SourcePaused"),
     "learners": ("Learner",),
-    "wire": ("Batch", "Neighbor", "Observation", "Pick", "Result", "SessionInfo"),
+    "wire": ("Batch", "Candidate", "Neighbor", "Observation", "Pick", "Result", "SessionInfo"),
 }
 
 

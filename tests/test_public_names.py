@@ -8,8 +8,9 @@ import harvest
 
 def test_the_export_list():
     assert " ".join(harvest.__all__) == (
-        "AsyncClient Batch Client HarvestError InvalidInput Learner Neighbor NotFound Observation Pick "
-        "Result ServiceError Session SessionInfo SourceError SourcePaused crawl"
+        "AsyncClient Batch Candidate Client Document HarvestError InvalidInput Learner Neighbor NotFound "
+        "Observation Pick Postponed Result ServiceError Session SessionInfo Skipped SourceError SourcePaused "
+        "crawl"
     )
     assert [getattr(harvest, name).__name__ for name in harvest.__all__] == harvest.__all__
 

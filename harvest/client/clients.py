@@ -1,18 +1,17 @@
 """Clients of the service. Each call is written once, as a coroutine, and the blocking classes borrow it."""
 
 import os
-import secrets
-from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import Any, BinaryIO, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 from urllib.parse import quote, urlencode
 
 from harvest import wire
 from harvest.client.connection import Answer, BlockingConnection, Connection, Upload, finish
 from harvest.errors import NotFound
 from harvest.estimates import wire as estimates
+from harvest.formats import destinations
 from harvest.wire import Observation, validated
 
 Ids = Sequence[str | int]
@@ -28,6 +27,8 @@ class AsyncRemoteSession:
     """A session on a server, with the methods of `Session` as coroutines."""
 
     def __init__(self, connection: Connection, id: str) -> None:
+        if not id.strip("."):  # In a URL, these would name another resource.
+            raise NotFound(f"there is no session {id!r}")
         self.id = id
         self._connection, self._path = connection, f"/v1/sessions/{quote(id, safe='')}"
 
@@ -63,46 +64,86 @@ class AsyncRemoteSession:
         added = validated(wire.Seeds, seeds=seeds, random_nodes=random_nodes)
         return await self._post(wire.Changed, "/seeds", added)
 
-    async def relabel(self, labels: Mapping[str, bool]) -> wire.Changed:
-        """Correct the labels of fetched nodes."""
-        items = [{"node": node, "target": target} for node, target in labels.items()]
-        return await self._post(wire.Changed, "/labels", validated(wire.Labels, labels=items))
+    async def add_candidates(
+        self, candidates: Iterable[wire.Candidate | Mapping[str, Any] | str]
+    ) -> wire.Changed:
+        """Put any number of nodes on offer without a parent. All are checked before the first is sent."""
+        added, changed = wire.candidates_of(candidates), set()
+        for some in wire.portions(added):
+            answer = await self._post(
+                wire.Changed, "/candidates", wire.Candidates.model_construct(candidates=some)
+            )
+            changed.update(answer.changed)
+        return wire.Changed.of((each.node for each in added), changed.__contains__)
+
+    async def relabel(
+        self,
+        labels: wire.GivenLabels,
+        *,
+        by: str | None = None,
+        reason: str | None = None,
+        settles: bool = False,
+    ) -> wire.Changed:
+        """Label fetched nodes, or correct their labels, at no cost."""
+        return await self._post(wire.Changed, "/labels", wire.labels_of(labels, by, reason, settles))
 
     async def exclude(self, nodes: Ids) -> wire.Changed:
         """Never offer these nodes."""
         return await self._post(wire.Changed, "/exclusions", validated(wire.Nodes, nodes=nodes))
 
     async def update(
-        self, *, budget: int | None = None, paused: bool | None = None, name: str | None = None
+        self,
+        *,
+        budget: int | None = None,
+        paused: bool | None = None,
+        name: str | None = None,
+        follow: str | None = None,
+        topic: str | None = None,
+        metadata: Mapping[str, str] | None = None,
     ) -> wire.SessionInfo:
-        """Change the budget or the name, or pause or resume."""
-        update = validated(wire.Update, budget=budget, paused=paused, name=name)
+        """Change the settings that are given. An empty `topic` removes it."""
+        update = validated(
+            wire.Update,
+            budget=budget,
+            paused=paused,
+            name=name,
+            follow=follow,
+            topic=topic,
+            metadata=metadata,
+        )
         return await self._connection.call(wire.SessionInfo, "PATCH", self._path, update)
 
     async def info(self) -> wire.SessionInfo:
         """The settings and the counts."""
         return await self._get(wire.SessionInfo, "")
 
+    async def node(self, node: str | int) -> wire.NodeInfo:
+        """What is known of one node, fetched or not."""
+        return await self._get(wire.NodeInfo, f"/node{_query(**dict(validated(wire.NodeQuery, node=node)))}")
+
     async def nodes(
         self,
         *,
         target: bool | None = None,
         outcome: str | None = None,
+        conflict: bool | None = None,
         search: str | None = None,
         cursor: str | None = None,
         limit: int = 100,
     ) -> wire.Page[wire.NodeInfo]:
         """The reported nodes, oldest first."""
-        query = _query(target=target, outcome=outcome, search=search, cursor=cursor, limit=limit)
+        query = _query(
+            target=target, outcome=outcome, conflict=conflict, search=search, cursor=cursor, limit=limit
+        )
         return await self._get(wire.Page[wire.NodeInfo], f"/nodes{query}")
 
     async def history(self, *, cursor: str | None = None, limit: int = 100) -> wire.Page[wire.Step]:
         """The queries, oldest first."""
         return await self._get(wire.Page[wire.Step], f"/history{_query(cursor=cursor, limit=limit)}")
 
-    async def frontier(self, *, cursor: str | None = None, limit: int = 100) -> wire.Page[wire.Candidate]:
+    async def frontier(self, *, cursor: str | None = None, limit: int = 100) -> wire.Page[wire.FrontierNode]:
         """The nodes that could be offered now, best first."""
-        return await self._get(wire.Page[wire.Candidate], f"/frontier{_query(cursor=cursor, limit=limit)}")
+        return await self._get(wire.Page[wire.FrontierNode], f"/frontier{_query(cursor=cursor, limit=limit)}")
 
     async def progress(self) -> wire.Progress:
         """The yield curve and the recent hit rate."""
@@ -126,11 +167,16 @@ class AsyncRemoteSession:
         return await self._get(estimates.AttributeEstimate, f"/estimates/attribute{query}")
 
     async def export(
-        self, file: str | os.PathLike[str] | BinaryIO, format: str = "csv", target: bool | None = None
+        self,
+        file: destinations.Destination,
+        format: str = "csv",
+        target: bool | None = None,
+        *,
+        frontier: bool = False,
     ) -> None:
         """Stream the session to a path or a binary file, as csv, jsonl, graphml, ris or archive."""
-        with _destination(file) as destination:
-            path = f"{self._path}/export{_query(format=format, target=target)}"
+        with destinations.opened(file) as destination:
+            path = f"{self._path}/export{_query(format=format, target=target, frontier=frontier or None)}"
             await self._connection.download(path, destination)
 
     async def delete(self) -> None:
@@ -172,6 +218,9 @@ class AsyncClient:
         random_nodes: Ids = (),
         link_sampling_rate: float | None = None,
         metadata: Mapping[str, str] | None = None,
+        follow: str = "all",
+        topic: str | None = None,
+        encoder: str | None = wire.DEFAULT_ENCODER,
     ) -> AsyncRemoteSession:
         """Start a session. The arguments are those of `Session`, with learners given by name."""
         settings = validated(
@@ -187,14 +236,21 @@ class AsyncClient:
             random_nodes=random_nodes,
             link_sampling_rate=link_sampling_rate,
             metadata=metadata or {},
+            follow=follow,
+            topic=topic,
+            encoder=encoder,
         )
         return await self._session("POST", "/v1/sessions", settings)
 
     async def open(self, id: str) -> AsyncRemoteSession:
         """The session with this id, or `NotFound`."""
-        if not id.strip("."):  # In a URL, these would name another resource.
-            raise NotFound(f"there is no session {id!r}")
-        return await self._session("GET", f"/v1/sessions/{quote(id, safe='')}")
+        session = await self.session(id)
+        await session.info()
+        return session
+
+    async def session(self, id: str) -> AsyncRemoteSession:
+        """The session with this id, without asking whether it exists or can be opened."""
+        return AsyncRemoteSession(self._connection, id)
 
     async def import_archive(self, path: str | os.PathLike[str]) -> AsyncRemoteSession:
         """A new session from a file that was exported in the format `archive`."""
@@ -210,6 +266,10 @@ class AsyncClient:
     async def strategies(self) -> wire.Catalogue:
         """The presets, bandits and learners that the server knows."""
         return await self._connection.call(wire.Catalogue, "GET", "/v1/strategies")
+
+    async def sources(self) -> wire.SourceList:
+        """The sources that are installed on the server, with their options."""
+        return await self._connection.call(wire.SourceList, "GET", "/v1/sources")
 
     async def estimate_set_sizes(self, /, **body: object) -> estimates.SetSizeEstimate:
         """The true sizes of sets whose elements were each seen with probability `p`."""
@@ -276,10 +336,12 @@ class RemoteSession:
     renew = _blocking(AsyncRemoteSession.renew)
     release = _blocking(AsyncRemoteSession.release)
     add_seeds = _blocking(AsyncRemoteSession.add_seeds)
+    add_candidates = _blocking(AsyncRemoteSession.add_candidates)
     relabel = _blocking(AsyncRemoteSession.relabel)
     exclude = _blocking(AsyncRemoteSession.exclude)
     update = _blocking(AsyncRemoteSession.update)
     info = _blocking(AsyncRemoteSession.info)
+    node = _blocking(AsyncRemoteSession.node)
     nodes = _blocking(AsyncRemoteSession.nodes)
     history = _blocking(AsyncRemoteSession.history)
     frontier = _blocking(AsyncRemoteSession.frontier)
@@ -320,9 +382,11 @@ class Client:
 
     create = _opening(AsyncClient.create)
     open = _opening(AsyncClient.open)
+    session = _opening(AsyncClient.session)
     import_archive = _opening(AsyncClient.import_archive)
     sessions = _blocking(AsyncClient.sessions)
     strategies = _blocking(AsyncClient.strategies)
+    sources = _blocking(AsyncClient.sources)
     estimate_set_sizes = _blocking(AsyncClient.estimate_set_sizes)
     cramer_rao = _blocking(AsyncClient.cramer_rao)
     plan_sample = _blocking(AsyncClient.plan_sample)
@@ -347,22 +411,3 @@ def every(read: Callable[..., wire.Page[Value]], **filters: object) -> Iterator[
 
 def _query(**parameters: object) -> str:
     return "?" + urlencode({name: value for name, value in parameters.items() if value is not None})
-
-
-@contextmanager
-def _destination(file: str | os.PathLike[str] | BinaryIO) -> Iterator[BinaryIO]:
-    """Where to write. An earlier file at a path is replaced only by a complete one."""
-    if not isinstance(file, str | os.PathLike):
-        yield file
-    elif Path(file).exists() and not Path(file).is_file():
-        with Path(file).open("wb") as device:
-            yield device
-    else:
-        path = Path(file).resolve()
-        partial = path.with_name(f"{path.name}.{secrets.token_hex(4)}.part")
-        try:
-            with partial.open("xb") as opened:
-                yield opened
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)

@@ -11,7 +11,8 @@ from harvest.wire import Observation, validated
 from harvest.wire.base import MAX_SECONDS
 
 Fetched = Observation | Mapping[str, Any]
-Fetch = Callable[[str], Fetched | Awaitable[Fetched]]
+Fetch = Callable[..., Fetched | Awaitable[Fetched]]
+"""It is called with a node's id, and for a page of its links with the keyword `cursor` too."""
 
 log = logging.getLogger("harvest.crawl")
 
@@ -27,15 +28,21 @@ class Skipped(Exception):
     """Raised by a fetch function for a node that must not be fetched. It is excluded, at no cost."""
 
 
-def observation_of(node: str, answer: object) -> Observation:
-    """What a fetch function returned, checked. A dictionary may leave the node out."""
+def observation_of(node: str, answer: object, cursor: str | None = None) -> Observation:
+    """What a fetch function returned, checked. A dictionary may leave the node and the cursor out."""
     try:
         if isinstance(answer, Mapping):
-            answer = validated(Observation, **{"node": node, **answer})
+            answer = validated(Observation, **{"node": node, "cursor": cursor, **answer})
         if not isinstance(answer, Observation):
             raise InvalidInput(f"it is of type {type(answer).__name__}")
         if answer.node != node:
             raise InvalidInput(f"it is about {answer.node!r}; give the id that a fetch led to as same_as")
+        if answer.cursor != cursor:
+            if answer.cursor is not None:
+                raise InvalidInput(
+                    "its cursor is not the one that was asked for; give the next page's as more"
+                )
+            answer = validated(Observation, **dict(answer) | {"cursor": cursor})
     except InvalidInput as error:
         raise SourceError(f"the fetch of {node!r} gave no valid Observation: {error}") from None
     return answer

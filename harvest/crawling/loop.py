@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
+from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING, Any, overload
 
@@ -15,7 +16,7 @@ from harvest.client.clients import AsyncRemoteSession, RemoteSession
 from harvest.crawling.fetching import Fetch, Postponed, Skipped, announce, is_async, log, observation_of
 from harvest.crawling.threads import Threads
 from harvest.errors import HarvestError, InvalidInput, SourceError, SourcePaused
-from harvest.wire import MAX_BATCH, Batch, Observation, SessionInfo
+from harvest.wire import MAX_BATCH, Batch, Observation, Pick, SessionInfo
 from harvest.wire.base import MAX_SECONDS
 
 if TYPE_CHECKING:
@@ -42,7 +43,8 @@ def crawl(
 ) -> SessionInfo | Coroutine[Any, Any, SessionInfo]:
     """Fetch what the session picks, `workers` nodes at a time, until its budget or its frontier runs out.
 
-    `fetch` is a plain or an async function from a node's id to an `Observation`. Leases are renewed while
+    `fetch` is a plain or an async function from a node's id to an `Observation`; for a page of a node's links
+    it is called with `cursor` too. Leases are renewed while
     it runs. However the crawl ends, finished fetches are reported and the other leases are given back.
     With a session of an `AsyncClient`, await the result.
     """
@@ -129,8 +131,8 @@ class Crawler:
             batch = await asyncio.shield(self._exchanging)
             for pick in batch.picks if batch else ():
                 if pick.node not in self._running:  # It is if its lease ran out while the server was away.
-                    self._running[pick.node] = asyncio.create_task(self._observe(pick.node))
-            if batch and batch.status in FINAL and not self._running:
+                    self._running[pick.node] = asyncio.create_task(self._observe(pick))
+            if batch and not self._running and self._is_over(batch):
                 return
 
             wait = self._renew_at - monotonic()
@@ -162,9 +164,20 @@ class Crawler:
         idle = self._workers - len(self._running) if monotonic() >= self._paused_until else 0
         return await self._report(idle)
 
-    async def _observe(self, node: str) -> Observation:
-        answer: Any = self._fetch(node) if self._is_async else await self._pool.run(self._fetch, node)
-        return observation_of(node, await answer if inspect.isawaitable(answer) else answer)
+    async def _observe(self, pick: Pick) -> Observation:
+        fetch = partial(self._fetch, pick.node)
+        if pick.cursor:
+            _check_takes_cursor(self._fetch)
+            fetch = partial(fetch, cursor=pick.cursor)
+        answer: Any = fetch() if self._is_async else await self._pool.run(fetch)
+        return observation_of(pick.node, await answer if inspect.isawaitable(answer) else answer, pick.cursor)
+
+    def _is_over(self, batch: Batch) -> bool:
+        if batch.status != "wait" or isinstance(self._session, RemoteSession | AsyncRemoteSession):
+            return batch.status in FINAL
+        # Nobody else can give a session in memory the labels that it waits for.
+        info = self._session.info()
+        return not (info.leased or info.frontier or info.pages)
 
     async def _collect(self, node: str, task: asyncio.Task[Observation]) -> None:
         try:
@@ -255,3 +268,12 @@ class Crawler:
             return await self._caller.run(method, *args)
         answer = method(*args)
         return await answer if inspect.isawaitable(answer) else answer
+
+
+def _check_takes_cursor(fetch: Fetch) -> None:
+    try:
+        inspect.signature(fetch).bind("node", cursor="cursor")
+    except TypeError:
+        raise SourceError(
+            "the fetch function reported `more`, so it must take the keyword `cursor`"
+        ) from None

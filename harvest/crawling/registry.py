@@ -7,24 +7,9 @@ from typing import Any
 from harvest.crawling.fetching import log
 from harvest.crawling.source import Source
 from harvest.errors import InvalidInput
-from harvest.wire.base import Model
+from harvest.wire import SourceInfo, SourceList
 
 GROUP = "harvest.sources"
-
-
-class SourceInfo(Model):
-    """An installed source."""
-
-    name: str
-    description: str
-    seeds: str
-    """What its seeds are."""
-    options: dict[str, Any]
-    """The JSON schema of its options, without secrets, files and addresses, which its operator sets."""
-
-
-class SourceList(Model):
-    sources: list[SourceInfo]
 
 
 def source_names() -> list[str]:

@@ -1,27 +1,23 @@
 """The events of a session's log. They are a stored format: a change here needs a new `FORMAT`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field, TypeAdapter
 
-from harvest.wire import Label, Model, NodeId, Observation, Settings, Update
+from harvest.wire import Candidate, Label, Model, NodeId, Observation, Pull, Settings, Update
 
-FORMAT = 1
+FORMAT = 2
 
-
-class Pull(Model):
-    """The bandit's part in a pick, kept until the reward arrives."""
-
-    arm: int
-    chances: list[float] | None = None
-    """For a bandit that weighs by importance: how likely each arm's nominee was to be picked."""
-    backers: list[int] | None = None
-    """For a bandit that hears every arm: those that nominated this node."""
+Item = TypeVar("Item")
+Items = Annotated[list[Item], Field(fail_fast=True)]
 
 
 class Choice(Model):
+    """A pick, with all that is needed to learn from its report."""
+
     node: NodeId
     learner: str
+    cursor: str | None = None
     score: float | None = None
     via: str | None = None
     forecast: float | None = None
@@ -44,49 +40,58 @@ class Created(Dated):
 
 class Picked(Dated):
     type: Literal["picked"]
-    choices: list[Choice]
+    choices: Items[Choice]
     failures: dict[str, str] | None = None
     """The learners that raised an error, with its text."""
 
 
 class Observed(Dated):
     type: Literal["observed"]
-    observations: list[Observation]
+    observations: Items[Observation]
 
 
 class Expired(Dated):
     """Leases that ran out, and waits that are over."""
 
     type: Literal["expired"]
-    leases: list[NodeId]
-    waits: list[NodeId]
+    leases: Items[NodeId]
+    waits: Items[NodeId]
 
 
 class Renewed(Dated):
     type: Literal["renewed"]
-    nodes: list[NodeId]
+    nodes: Items[NodeId]
 
 
 class Released(Dated):
     type: Literal["released"]
-    nodes: list[NodeId]
+    nodes: Items[NodeId]
     retry_after: float
 
 
 class Seeded(Dated):
     type: Literal["seeded"]
-    seeds: list[NodeId]
-    random_nodes: list[NodeId]
+    seeds: Items[NodeId]
+    random_nodes: Items[NodeId]
+    again: Items[NodeId] | None = None
+    """The seeds that were gone, and are to be tried again."""
+
+
+class Pooled(Dated):
+    """Candidates were added."""
+
+    type: Literal["pooled"]
+    candidates: Items[Candidate]
 
 
 class Relabelled(Dated):
     type: Literal["relabelled"]
-    labels: list[Label]
+    labels: Items[Label]
 
 
 class Excluded(Dated):
     type: Literal["excluded"]
-    nodes: list[NodeId]
+    nodes: Items[NodeId]
 
 
 class Updated(Dated):
@@ -94,7 +99,19 @@ class Updated(Dated):
     update: Update
 
 
-Event = Created | Picked | Observed | Expired | Renewed | Released | Seeded | Relabelled | Excluded | Updated
+Event = (
+    Created
+    | Picked
+    | Observed
+    | Expired
+    | Renewed
+    | Released
+    | Seeded
+    | Pooled
+    | Relabelled
+    | Excluded
+    | Updated
+)
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
 
@@ -105,4 +122,9 @@ def encode(event: Event) -> bytes:
 
 
 def decode(line: bytes | str) -> Event:
-    return _EVENT.validate_json(line)
+    """The event in a line of any format so far."""
+    event = _EVENT.validate_json(line)
+    # Format 2 only adds fields and events. Their defaults give format 1's meaning, but for this one.
+    if isinstance(event, Created) and event.format == 1:
+        event.settings.encoder = None
+    return event

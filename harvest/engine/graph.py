@@ -11,34 +11,39 @@ from harvest.engine.lists import LENGTH, START, Lists, members, push
 # A label. Zero is unknown, so that grown arrays need no filling.
 UNKNOWN, OTHER, TARGET = range(3)
 
-# An arc is `neighbour << 2 | direction`, and is stored at both of its ends.
+# A link is stored at both of its ends, as an arc: `neighbour << SHIFT | flags`.
 OUT, IN, BOTH = 1, 2, 3
+LISTED_OUT, LISTED_IN = 4, 8  # This end listed it, among its `neighbors` or its `in_neighbors`.
+PARENT = 16  # The other end listed it before this one was fetched.
+SHIFT = 5
 
 
 class Graph:
+    """Links are only ever added, each at the end of both its lists, so a reader can tell the new ones."""
+
     def __init__(self, directed: bool) -> None:
         self.directed = directed
         self.ids = Ids()
         self.arcs = Lists()
+        self.fetched: Flags = np.zeros(16, np.bool_)
         self.labels: Ints = np.zeros(16, np.int8)
-        self.open: Flags = np.zeros(16, np.bool_)
-        """Whether a vertex may be offered now."""
-        self.open_count = 0
         self.marks: Ints = np.zeros(16, np.int32)
         """Scratch space for kernels, which leave it all zero."""
 
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def capacity(self) -> int:
+        """The length of the arrays that have a place for each vertex."""
+        return len(self.labels)
+
     def add(self, nodes: Sequence[str]) -> Ints:
-        """The vertices of these ids. New ones start open."""
-        known = len(self.ids)
+        """The vertices of these ids, which are added if need be."""
         vertices, size = self.ids.add(nodes), len(self.ids)
         if size > len(self.labels):
-            self.labels, self.open = grown(self.labels, size), grown(self.open, size)
+            self.labels, self.fetched = grown(self.labels, size), grown(self.fetched, size)
             self.marks, self.arcs.spans = grown(self.marks, size), grown(self.arcs.spans, size)
-        self.open[known:size] = True
-        self.open_count += size - known
         return vertices
 
     def vertex(self, node: str) -> int:
@@ -46,93 +51,109 @@ class Graph:
         vertex = self.ids.find(node)
         return vertex if vertex >= 0 else int(self.add([node])[0])
 
-    def set_open(self, vertex: int, is_open: bool) -> None:
-        self.open_count += is_open - bool(self.open[vertex])
-        self.open[vertex] = is_open
-
-    def link(self, vertex: int, neighbors: Ints, direction: int) -> None:
-        """Add links. Self-loops and links that are already there are passed over."""
-        rows, sizes = np.empty(len(neighbors) + 1, np.int32), np.ones(len(neighbors) + 1, np.int32)
-        rows[:-1], rows[-1], sizes[-1] = neighbors, vertex, len(neighbors)
-        self.arcs.reserve(rows, sizes)
-        direction = direction if self.directed else BOTH
-        _link(self.arcs.spans, self.arcs.items, self.marks, vertex, neighbors, direction)
+    def link(self, vertex: int, neighbors: Ints, direction: int) -> int:
+        """Add the links that a vertex lists, `OUT` or `IN`. Returns how many it had not listed before."""
+        listed = LISTED_OUT if direction == OUT else LISTED_IN
+        return self._link(vertex, neighbors, (direction if self.directed else BOTH) | listed, PARENT)
 
     def merge(self, vertex: int, survivor: int, names: Sequence[str]) -> None:
-        """Hand a vertex's links and names over to another."""
-        arcs = self.arcs[vertex].copy()
-        _unlink(self.arcs.spans, self.arcs.items, vertex)
-        for direction in (OUT, IN):
-            self.link(survivor, arcs[arcs & direction > 0] >> 2, direction)
+        """Copy a vertex's links to another, and lead its names there. Readers pass over what is left."""
+        arcs = self.live_arcs(vertex)
+        for flags in dict.fromkeys((arcs & (1 << SHIFT) - 1).tolist()):
+            neighbors = arcs[arcs & (1 << SHIFT) - 1 == flags] >> SHIFT
+            self._link(survivor, neighbors, flags & (BOTH | PARENT), PARENT * bool(flags & ~(BOTH | PARENT)))
         for name in names:
             self.ids.redirect(name, survivor)
         self.labels[vertex] = UNKNOWN
-        self.set_open(vertex, False)
 
-    def neighbors(self, vertex: int, direction: int = BOTH) -> Ints:
+    def live_arcs(self, vertex: int) -> Ints:
+        """Its arcs, less those to vertices that were merged into others."""
         arcs = self.arcs[vertex]
-        return (arcs if direction == BOTH else arcs[arcs & direction > 0]) >> 2
+        live: Ints = arcs[self.ids.survivors[arcs >> SHIFT] == arcs >> SHIFT]
+        return live
+
+    def neighbors(self, vertex: int, flags: int = BOTH) -> Ints:
+        """The other ends of its arcs that have any of these flags, earliest first."""
+        arcs = self.live_arcs(vertex)
+        return arcs[arcs & flags > 0] >> SHIFT
 
     def via(self, vertex: int) -> str | None:
-        """The first target that linked to a vertex, or else the first node that did."""
-        parent = _via(self.arcs.spans, self.arcs.items, self.labels, vertex)
+        """The first target that is linked with a vertex, or else the first fetched node that is."""
+        parent = _via(self.arcs.spans, self.arcs.items, self.ids.survivors, self.fetched, self.labels, vertex)
         return None if parent < 0 else self.ids[parent]
 
-    def edges(self) -> Ints:
-        """Rows of source and target vertex. An undirected edge is listed once."""
-        spans = self.arcs.spans[: len(self)]
-        sources = np.repeat(np.arange(len(self), dtype=np.int32), spans[:, LENGTH])
-        shifts = spans[:, START] - (np.cumsum(spans[:, LENGTH]) - spans[:, LENGTH])
-        arcs = self.arcs.items[np.arange(len(sources)) + shifts[sources]]
-        listed = arcs & OUT > 0 if self.directed else sources < arcs >> 2
-        return np.column_stack([sources[listed], arcs[listed] >> 2])
+    def all_arcs(self) -> tuple[Ints, Ints]:
+        """A copy of the live arcs in the order of their vertices, and where each vertex's begin."""
+        return _all_arcs(self.arcs.spans[: len(self)], self.arcs.items, self.ids.survivors)
 
     @property
     def nbytes(self) -> int:
         return self.ids.nbytes + self.arcs.nbytes + 6 * len(self.labels)
 
+    def _link(self, vertex: int, neighbors: Ints, flags: int, parent: int) -> int:
+        rows, sizes = np.empty(len(neighbors) + 1, np.int32), np.ones(len(neighbors) + 1, np.int32)
+        rows[:-1], rows[-1], sizes[-1] = neighbors, vertex, len(neighbors)
+        self.arcs.reserve(rows, sizes)
+        return _link(
+            self.arcs.spans, self.arcs.items, self.fetched, self.marks, vertex, neighbors, flags, parent
+        )
+
 
 @kernel
-def _link(spans: Ints, items: Ints, places: Ints, vertex: int, neighbors: Ints, direction: int) -> None:
-    reverse = direction if direction == BOTH else BOTH - direction
+def _link(
+    spans: Ints, items: Ints, fetched: Flags, places: Ints, vertex: int, neighbors: Ints,
+    flags: int, parent: int,
+) -> int:  # fmt: skip
+    """Give the vertex's arcs to these neighbours the flags, and the arcs back the mirror of their direction,
+    with `parent` if the neighbour is not fetched. Returns how many arcs gained a flag of being listed."""
+    mirror, listed = (flags & OUT) << 1 | (flags & IN) >> 1, 0
     for place, arc in enumerate(members(spans, items, vertex)):
-        places[arc >> 2] = place + 1
+        places[arc >> SHIFT] = place + 1
     for neighbor in neighbors:
         if neighbor == vertex:
             continue
+        back = mirror if fetched[neighbor] else mirror | parent
         if not places[neighbor]:
-            push(spans, items, vertex, neighbor << 2 | direction)
-            push(spans, items, np.int64(neighbor), vertex << 2 | reverse)
+            push(spans, items, vertex, neighbor << SHIFT | flags)
+            push(spans, items, np.int64(neighbor), vertex << SHIFT | back)
             places[neighbor] = spans[vertex, LENGTH]
-        elif direction & ~items[spans[vertex, START] + places[neighbor] - 1]:
-            items[spans[vertex, START] + places[neighbor] - 1] |= direction
-            back = members(spans, items, np.int64(neighbor))
-            for place in range(len(back)):
-                if back[place] >> 2 == vertex:
-                    back[place] |= reverse
+            listed += 1
+            continue
+        place = spans[vertex, START] + places[neighbor] - 1
+        gained = flags & ~items[place]
+        items[place] |= flags
+        listed += gained & (LISTED_OUT | LISTED_IN) > 0
+        if gained & BOTH or (gained and back & PARENT):
+            arcs = members(spans, items, np.int64(neighbor))
+            for place in range(len(arcs)):
+                if arcs[place] >> SHIFT == vertex:
+                    arcs[place] |= back
                     break
     for arc in members(spans, items, vertex):
-        places[arc >> 2] = 0
+        places[arc >> SHIFT] = 0
+    return listed
 
 
 @kernel
-def _unlink(spans: Ints, items: Ints, vertex: int) -> None:
-    for arc in members(spans, items, vertex):
-        back, kept = members(spans, items, arc >> 2), 0
-        for other in back:
-            if other >> 2 != vertex:
-                back[kept] = other
-                kept += 1
-        spans[arc >> 2, LENGTH] = kept
-    spans[vertex, LENGTH] = 0
-
-
-@kernel
-def _via(spans: Ints, items: Ints, labels: Ints, vertex: int) -> int:
+def _via(spans: Ints, items: Ints, survivors: Ints, fetched: Flags, labels: Ints, vertex: int) -> int:
     parent = -1
     for arc in members(spans, items, vertex):
-        if labels[arc >> 2] == TARGET:
-            return int(arc >> 2)
-        if parent < 0:
-            parent = arc >> 2
+        neighbor = arc >> SHIFT
+        if labels[neighbor] == TARGET:
+            return int(neighbor)
+        if parent < 0 and fetched[neighbor] and survivors[neighbor] == neighbor:
+            parent = neighbor
     return parent
+
+
+@kernel
+def _all_arcs(spans: Ints, items: Ints, survivors: Ints) -> tuple[Ints, Ints]:
+    arcs, starts, count = np.empty(spans[:, LENGTH].sum(), np.int32), np.zeros(len(spans) + 1, np.int32), 0
+    for vertex in range(len(spans)):
+        if survivors[vertex] == vertex:
+            for arc in members(spans, items, np.int64(vertex)):
+                if survivors[arc >> SHIFT] == arc >> SHIFT:
+                    arcs[count] = arc
+                    count += 1
+        starts[vertex + 1] = count
+    return arcs[:count], starts

@@ -1,4 +1,4 @@
-"""Who is out on loan, who waits for another try, and who is given up on."""
+"""The nodes that are leased, that wait for another try, or that are parked after too many."""
 
 import math
 from collections import Counter
@@ -63,21 +63,24 @@ class Leases:
         if wait and node not in self.parked:
             self.waiting[node] = now + wait
 
-    def settle(self, node: str) -> Choice | None:
-        """Close a node's lease for good. Returns the pick to charge, if the node was ever offered."""
+    def settle(self, node: str) -> Choice:
+        """Close a node's lease for good, and return the pick to charge."""
         self.live.pop(node, None)
         self.retried.discard(node)
-        self.pardon(node)
-        return self.offers.pop(node, None)
+        self.clear_failures(node)
+        return self.offers.pop(node)
 
-    def pardon(self, node: str) -> None:
+    def clear_failures(self, node: str) -> None:
         for table in (self.waiting, self.failures, self.parked):
             table.pop(node, None)
+
+    def is_last_try(self, node: str) -> bool:
+        return self.failures[node] + 1 >= MAX_FAILURES
 
     def holds(self, node: str) -> bool:
         return node in self.live or node in self.waiting or node in self.parked
 
     def _fail(self, node: str) -> None:
-        self.failures[node] += 1
-        if self.failures[node] >= MAX_FAILURES:
+        if self.is_last_try(node):
             self.parked[node] = None
+        self.failures[node] += 1

@@ -1,92 +1,59 @@
-"""A session's state, and how each event changes it. Nothing here decides anything."""
+"""A session's state: the facts that its events have established, and the steps that keep them consistent."""
 
 from collections import Counter, OrderedDict
-from collections.abc import Callable
 from itertools import islice
 
+import numpy as np
+
+from harvest.arrays import Ints
 from harvest.engine import events
-from harvest.engine.events import Choice
-from harvest.engine.graph import IN, OTHER, OUT, TARGET, UNKNOWN, Graph
+from harvest.engine.changes import Change, Labelled, Linked, Opened
+from harvest.engine.frontier import CANDIDATE, Frontier, Missing
+from harvest.engine.graph import IN, OTHER, OUT, TARGET, Graph
+from harvest.engine.hints import Hints
 from harvest.engine.leases import Leases
-from harvest.engine.policy import Policy
-from harvest.engine.records import Query, Record
-from harvest.wire import Link, Observation, ResultStatus, link_ids
+from harvest.engine.records import Query, Record, Records, Vote
+from harvest.engine.texts import Texts
+from harvest.wire import Candidate, Link, Observation, link_ids
 
 
 class State:
-    def __init__(self, created: events.Created, policy: Callable[["State"], Policy]) -> None:
+    """A node has three independent facts: that it is known (`graph.ids`, `hints`), which of its links are
+    read (`graph.fetched`, its record's `more`), and its label. Only `rules.apply` changes any of this."""
+
+    def __init__(self, created: events.Created) -> None:
         self.settings = created.settings.model_copy(update={"seeds": [], "random_nodes": []})
+        self.format = created.format
         self.created_at = self.updated_at = created.at
         self.paused = False
         self.graph = Graph(self.settings.directed)
+        self.texts = Texts()
+        self.hints = Hints(self.graph, self.texts)
+        self.frontier = Frontier(self.graph, self.settings.follow)
         self.leases = Leases(self.settings.lease_seconds)
+        self.records = Records()
         self.excluded: set[str] = set()
         self.queue: OrderedDict[str, str] = OrderedDict()
         """The ids to hand out before any other, each with the reason: `seed` or `random_node`."""
-        self._lent: dict[str, str] = {}
-        """Those that were handed out. They wait here, so that no pick has to step over them."""
+        self.dequeued: dict[str, str] = {}
+        """Those that were handed out, and return to the queue's head unless they are reported."""
         self.sample: list[str] = []
         """Every uniform draw, repeats included, in the order given."""
-        self.records: dict[int, Record] = {}
-        """By vertex."""
-        self.recorded: list[int] = []
-        """The vertices in the order of their first reports. One that was later merged has no record."""
+        self.tried_again: set[int] = set()
+        """The gone nodes that are to be fetched once more."""
+        self.pages_read: dict[int, set[str]] = {}
+        """By vertex, the cursors that were answered."""
+        self.superseded: set[tuple[int, int]] = set()
+        """Each node's earlier texts and attributes, so that a late repeat does not bring them back."""
         self.queries: list[Query] = []
-        self.hits: set[int] = set()
-        """The steps that found a target, by today's labels."""
+        self.spent = self.candidates = 0
         self.pulls: Counter[str] = Counter()
-        self.hits_by: Counter[str] = Counter()
         self.failures: Counter[str] = Counter()
         self.errors: dict[str, str] = {}
-        self.imported = self.gone = self._record_bytes = 0
-        self.policy = policy(self)
-        self._seed(created.settings.seeds, created.settings.random_nodes)
-        self.policy.advance()
+        self.changes: list[Change] = []
+        """Those of the event that is being applied."""
 
-    def apply(self, event: events.Event) -> None:
-        self.updated_at = event.at
-        match event:
-            case events.Picked():
-                for choice in event.choices:
-                    self.leases.grant(choice, event.at)
-                    self.graph.set_open(self.graph.vertex(choice.node), False)
-                    if choice.node in self.queue:
-                        self._lent[choice.node] = self.queue.pop(choice.node)
-                    self.policy.picked(choice)
-                if event.failures:
-                    self.failures.update(event.failures.keys())
-                    self.errors.update(event.failures)
-            case events.Observed():
-                for observation in event.observations:
-                    self.observe(observation, event.at)
-            case events.Expired():
-                for node in event.leases:
-                    self.leases.expire(node)
-                for node in event.waits:
-                    del self.leases.waiting[node]
-                self._review(*reversed(event.leases + event.waits))
-            case events.Renewed():
-                for node in event.nodes:
-                    self.leases.live[node] = event.at + self.leases.seconds
-            case events.Released():
-                for node in event.nodes:
-                    self.leases.release(node, event.at, event.retry_after)
-                self._review(*reversed(event.nodes))
-            case events.Seeded():
-                self._seed(event.seeds, event.random_nodes)
-            case events.Relabelled():
-                for label in event.labels:
-                    self._relabel(self.graph.ids.find(label.node), label.target)
-            case events.Excluded():
-                self.excluded.update(event.nodes)
-                self._review(*event.nodes)
-            case events.Updated():
-                changes = event.update.model_dump(exclude_none=True)
-                self.paused = changes.pop("paused", self.paused)
-                self.settings = self.settings.model_copy(update=changes)
-            case events.Created():
-                raise ValueError("a log has one creation event, its first")
-        self.policy.advance()
+    # Questions
 
     def record(self, node: str) -> Record | None:
         """What is on record under this id, or under the one that it was merged into."""
@@ -94,167 +61,116 @@ class State:
 
     def queued(self, count: int) -> list[str]:
         """The first few of the queue that may be offered now."""
-        return list(
-            islice((node for node in self.queue if self.graph.open[self.graph.ids.find(node)]), count)
+        find, is_open = self.graph.ids.find, self.frontier.open
+        return list(islice((node for node in self.queue if is_open[find(node)]), count))
+
+    def missing(self, node: str) -> Missing:
+        """What is still to be read under this id. An id that was merged into another has nothing."""
+        vertex = self.graph.ids.find(node)
+        record = self.records.get(vertex)
+        if record is None or (record.node == node and vertex in self.tried_again):
+            return "fetch"
+        return "page" if record.more and record.node == node and not record.gone else None
+
+    def on_offer(self, node: str) -> Missing:
+        """What would be on offer under this id, were it not leased, waiting or parked."""
+        vertex, missing = self.graph.ids.find(node), self.missing(node)
+        if not missing or node in self.excluded:
+            return None
+        return (
+            missing
+            if (self.frontier.reaches if missing == "fetch" else self.frontier.follows)(vertex)
+            else None
         )
 
-    def repeat(self, observation: Observation) -> ResultStatus | None:
-        """`duplicate` or `conflict` if the report would change nothing, and None if it is news."""
-        node, retry = observation.node, observation.outcome == "retry"
-        if node in self.leases.offers:
-            return "duplicate" if retry and node in self.leases.retried else None
-        if record := self.record(node):
-            return "duplicate" if retry or record.target == observation.target else "conflict"
-        return None
+    def is_news(self, candidate: Candidate) -> bool:
+        vertex = self.graph.ids.find(candidate.node)
+        if vertex < 0 or vertex in self.records:
+            return vertex < 0
+        pooled = self.frontier.origins[vertex] & CANDIDATE
+        return not (pooled and self.hints.holds(vertex, candidate)) or self.has_new_links(vertex, candidate)
 
-    def observe(self, observation: Observation, now: float) -> ResultStatus:
-        """Take in a report that is news."""
-        status: ResultStatus = "recorded"
-        if observation.outcome == "retry":
-            self.leases.retry(observation.node, now, observation.retry_after)
-            self._review(observation.node)
-        else:
-            status = self._settle(observation, now)
-        self.updated_at = now
-        self.policy.advance()
-        return status
+    def has_new_links(self, vertex: int, source: Observation | Candidate) -> bool:
+        """Whether these links or their hints would add anything."""
+        find = self.graph.ids.find
+        for links, direction in ((source.neighbors, OUT), (source.in_neighbors or [], IN)):
+            listed = set(map(find, link_ids(links))) - {vertex}
+            if listed and not listed.issubset(self.graph.neighbors(vertex, direction).tolist()):
+                return True
+            if any(self.hints.is_news(link) for link in links if not isinstance(link, str)):
+                return True
+        return False
 
-    def review_all(self) -> None:
-        """Reopen every node that is closed without cause, and have the policy rank them all afresh."""
-        self._review(*self.graph.ids)
+    @property
+    def awaits_labels(self) -> bool:
+        """Whether a label that is still to come may put links on offer."""
+        return self.settings.follow == "targets" and self.records.outcomes["unlabelled"] > 0
 
     @property
     def nbytes(self) -> int:
-        entries = len(self.queries) + len(self.records) + len(self.leases.offers)
+        parts = self.graph, self.texts, self.hints, self.frontier, self.records
+        entries = len(self.queries) + len(self.leases.offers)
         listed = len(self.queue) + len(self.sample) + len(self.excluded)
-        return self.graph.nbytes + self.policy.nbytes + self._record_bytes + 400 * entries + 100 * listed
+        return sum(part.nbytes for part in parts) + 300 * entries + 100 * listed
 
-    def _settle(self, observation: Observation, now: float) -> ResultStatus:
-        choice = self.leases.settle(observation.node)
-        if choice:
-            self.queries.append(
-                Query(choice.node, choice.learner, choice.score, choice.via, observation.target, now)
-            )
-            self.pulls[choice.learner] += 1
-        vertex = self.graph.vertex(observation.node)
-        if observation.outcome == "ok":
-            self.policy.retract(vertex)
-            if observation.same_as:
-                vertex = self._merge(vertex, self.graph.vertex(observation.same_as))
+    # Steps
 
-        listed, in_listed = self._link(vertex, observation.neighbors, OUT), None
-        if observation.in_neighbors is not None:
-            in_listed = self._link(vertex, observation.in_neighbors, IN)
-        first = self.records.get(vertex)
-        if first is None or (first.target is None and observation.outcome == "ok"):
-            first = self._describe(vertex, observation, choice, listed, in_listed)
-            self._store(vertex, first)
-        if first.node != observation.node and observation.node not in first.aliases:
-            self._store(vertex, first._replace(aliases=(*first.aliases, observation.node)))
-        self._review(observation.node, *([observation.same_as] if observation.same_as else []))
-        self.policy.observed(vertex, observation, choice)
-        if first.target != observation.target:
-            return "conflict"
-        return "recorded" if choice else "imported"
+    def vertex(self, node: str) -> int:
+        vertex = self.graph.vertex(node)
+        self.frontier.make_room()
+        return vertex
 
-    def _seed(self, seeds: list[str], random_nodes: list[str]) -> None:
-        self.graph.add(seeds + random_nodes)
-        self.sample += random_nodes
-        for node in reversed(seeds):
-            self.excluded.discard(node)
-            self.leases.pardon(node)
-            self.queue[node] = "seed"
-            self.queue.move_to_end(node, last=False)
-        if self.settings.mode == "harvest":
-            for node in random_nodes:
-                self.queue.setdefault(node, "random_node")
-        self._review(*seeds, *random_nodes)
-
-    def _review(self, *nodes: str) -> None:
-        """Open or close these nodes, as their standing requires. A lent one returns to the queue's head."""
-        for node in nodes:
-            vertex = self.graph.vertex(node)
-            if vertex in self.records:
-                self.leases.pardon(node)
-            done = vertex in self.records or node in self.excluded or node in self.leases.parked
-            if done:
-                self.queue.pop(node, None)
-                self._lent.pop(node, None)
-                self.leases.waiting.pop(node, None)
-            is_open = not (done or self.leases.holds(node))
-            self.graph.set_open(vertex, is_open)
-            if is_open:
-                self.policy.reopened(vertex)
-                if node in self._lent:
-                    self.queue.setdefault(node, self._lent.pop(node))
-                    self.queue.move_to_end(node, last=False)
-
-    def _link(self, vertex: int, links: list[Link], direction: int) -> int:
-        """Add a report's links, and count the distinct ones."""
+    def link(self, vertex: int, links: list[Link], direction: int) -> int:
+        """Add links with their hints. Returns how many the vertex had not listed before."""
+        if not links:
+            return 0
         # Each repeat of a link would have room reserved for it.
         neighbors = self.graph.add(list(dict.fromkeys(link_ids(links))))
-        self.graph.link(vertex, neighbors, direction)
-        return len(set(neighbors.tolist()) - {vertex})
+        listed = self.graph.link(vertex, neighbors, direction)
+        self.frontier.review(neighbors)
+        self.changes.append(Linked(vertex, len(self.graph.arcs[vertex])))
+        if hinted := [link for link in links if not isinstance(link, str)]:
+            self.changes.append(self.hints.add(hinted))
+        if self.frontier.follow == "targets" and self.frontier.follows(vertex):
+            self.changes.append(Opened(neighbors))  # Known links may be followed only now.
+        return listed
 
-    def _merge(self, vertex: int, other: int) -> int:
-        """Join two vertices that are one node, and return the survivor. The first label stays."""
-        if vertex == other:
-            return vertex
-        labels = self.graph.labels
-        if labels[other]:
-            labels[vertex] = UNKNOWN  # It is retracted, and what the two share must not be taken out twice.
-        self.policy.retract(other)
-        if labels[vertex]:
-            vertex, other = other, vertex
-        self.policy.merging(vertex, other)
-        names = [self.graph.ids[vertex]]
-        if lost := self.records.get(vertex):
-            names += lost.aliases
-            self._count(self.records.pop(vertex), -1)
-        self.graph.merge(vertex, other, names)
-        if kept := self.records.get(other):
-            self._store(other, kept._replace(aliases=(*kept.aliases, *names)))
-        return other
+    def label(self, vertex: int, record: Record, vote: Vote) -> None:
+        """Store the record with this as the label that holds."""
+        self.records.store(vertex, record._replace(label=vote, votes=(*record.votes, vote)))
+        if vote.target != record.target:
+            self.graph.labels[vertex] = TARGET if vote.target else OTHER
+            self.changes.append(Labelled(vertex, vote.target))
+            if self.frontier.follow == "targets":
+                self.reach(self.graph.neighbors(vertex))
 
-    def _describe(
-        self, vertex: int, observation: Observation, choice: Choice | None, listed: int, in_listed: int | None
-    ) -> Record:
-        via = choice.via if choice else None
-        parent = self.record(via) if via else None
-        return Record(
-            node=self.graph.ids[vertex],
-            target=observation.target,
-            step=len(self.queries) if choice else None,
-            learner=choice.learner if choice else None,
-            via=via,
-            depth=parent.depth + 1 if parent else 0,
-            degree=max(listed, observation.degree or 0),
-            listed=listed,
-            in_listed=in_listed,
-            attributes=observation.attributes,
-            text=observation.text,
-            aliases=self.records[vertex].aliases if vertex in self.records else (),
-        )
+    def reach(self, vertices: Ints) -> None:
+        """Open or close these, as the way to them has changed."""
+        self.frontier.review(vertices)
+        self.changes.append(Opened(vertices))
 
-    def _relabel(self, vertex: int, target: bool) -> None:
-        self.policy.retract(vertex)
-        self._store(vertex, self.records[vertex]._replace(target=target))
-        self.policy.relabelled(vertex)
-
-    def _store(self, vertex: int, record: Record) -> None:
-        if vertex in self.records:
-            self._count(self.records[vertex], -1)
-        else:
-            self.recorded.append(vertex)
-        self.records[vertex] = record
-        self._count(record, 1)
-        if record.target is not None:
-            self.graph.labels[vertex] = TARGET if record.target else OTHER
-
-    def _count(self, record: Record, sign: int) -> None:
-        self.gone += sign * (record.target is None)
-        self.imported += sign * (record.step is None)
-        self._record_bytes += sign * (len(record.text or "") + 8 * len(repr(record.attributes)))
-        if record.target and record.step and record.learner:
-            self.hits_by[record.learner] += sign
-            self.hits ^= {record.step}
+    def review(self, *nodes: str) -> None:
+        """Put these nodes or their pages on offer, or take them off it, as their standing requires."""
+        opened, frontier, leases = [], self.frontier, self.leases
+        for node in nodes:
+            vertex = self.vertex(node)
+            missing, record = self.missing(node), self.records.get(vertex)
+            if not missing:
+                leases.clear_failures(node)
+            if node in self.excluded or node in leases.parked:
+                leases.waiting.pop(node, None)
+            if missing != "fetch" or node in self.excluded or node in leases.parked:
+                self.queue.pop(node, None)
+                self.dequeued.pop(node, None)
+            if record and record.node != node:
+                continue
+            free = missing and not (leases.holds(node) or node in self.excluded)
+            frontier.offer(vertex, missing if free else None)
+            if not free:
+                continue
+            opened.append(vertex)
+            if node in self.dequeued:
+                self.queue.setdefault(node, self.dequeued.pop(node))
+                self.queue.move_to_end(node, last=False)
+        if opened:
+            self.changes.append(Opened(np.array(opened, np.int32)))

@@ -1,19 +1,23 @@
 """Reading a session. Nothing here changes it."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import islice
 from typing import TypeVar
 
-from harvest.arrays import Ints
-from harvest.engine.leases import MAX_FAILURES
+import numpy as np
+
+from harvest.engine import expiry
+from harvest.engine.graph import PARENT
 from harvest.engine.records import Record
+from harvest.engine.reports import UNPICKED
 from harvest.engine.state import State
-from harvest.errors import InvalidInput
-from harvest.selection.strategies import arm_names
+from harvest.engine.texts import Texts
+from harvest.errors import InvalidInput, NotFound
+from harvest.text.tokens import searcher
 from harvest.wire import (
+    LabelInfo,
     LearnerInfo,
     NodeFilter,
     NodeInfo,
@@ -21,10 +25,8 @@ from harvest.wire import (
     Paging,
     Point,
     Progress,
-    SessionInfo,
     Status,
     Step,
-    Strategy,
     Subgraph,
     Vertex,
 )
@@ -33,6 +35,7 @@ CURVE_POINTS = 200
 RECENT_QUERIES = 100
 SUBGRAPH_NODES = 300
 TITLE_LENGTH = 120
+NO_LEARNERS = ("seed", "random_node", "page", UNPICKED)
 
 Item = TypeVar("Item")
 
@@ -41,54 +44,50 @@ def moment(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
-def status(state: State, lapsed: int = 0, reopening: bool = False) -> Status:
-    """What `next` would answer, were `lapsed` leases gone and, if `reopening`, some node open again."""
-    leased, room = len(state.leases.live) - lapsed, state.settings.budget - len(state.queries)
-    if state.paused:
-        return "paused"
-    if room <= leased:
-        return "wait" if room > 0 else "budget_spent"
-    if reopening or state.queued(1):
-        return "ready"
-    verdict = state.policy.status()
-    return "wait" if verdict == "exhausted" and (leased or state.leases.waiting) else verdict
-
-
-def info(state: State, session_id: str, now: float) -> SessionInfo:
-    settings, leases = state.settings, state.leases
-    assert isinstance(settings.strategy, Strategy) and settings.random_seed is not None
-    # A lease that ran out is logged at the next write, but a reader should not see it as live.
-    lapsed = leases.live.due(now)
-    unfinished = [node for node in lapsed if node not in state.excluded and not state.record(node)]
-    returning = sum(leases.failures[node] + 1 < MAX_FAILURES for node in unfinished)
-    arms = arm_names(settings.strategy) if settings.mode == "harvest" else []
-    return SessionInfo(
+def summary(
+    state: State, session_id: str, supply: Status, arms: Sequence[str], encoder_error: str | None
+) -> expiry.Summary:
+    leases, records, deadlines = state.leases, state.records, expiry.deadlines(state)
+    waiting = Counter[expiry.Fate]()
+    for deadline in deadlines:
+        waiting[deadline.fate] += 0 if deadline.is_lease else deadline.nodes
+    supply = "ready" if state.queued(1) else supply
+    if supply == "exhausted" and state.awaits_labels:
+        supply = "wait"
+    return expiry.Summary(
         id=session_id,
-        status=status(state, len(lapsed), bool(returning or leases.waiting.due(now))),
-        spent=len(state.queries),
-        leased=len(leases.live) - len(lapsed),
-        found=len(state.hits),
-        frontier=state.graph.open_count + len(leases.waiting) + returning,
+        status=supply,
+        supply=supply,
+        deadlines=deadlines,
+        spent=state.spent,
+        leased=len(leases.live),
+        found=len(records.hits),
+        frontier=state.frontier.count + waiting["frontier"],
+        pages=state.frontier.page_count + waiting["pages"],
         known=len(state.graph),
-        imported=state.imported,
-        gone=state.gone,
-        parked=len(leases.parked) + len(unfinished) - returning,
+        candidates=state.candidates,
+        imported=records.imported,
+        unlabelled=records.outcomes["unlabelled"],
+        conflicts=records.conflicts,
+        gone=records.outcomes["gone"],
+        parked=len(leases.parked),
         excluded=len(state.excluded),
         paused=state.paused,
+        encoder_error=encoder_error,
         learners=[
             LearnerInfo(
                 name=name,
                 pulls=state.pulls[name],
-                hits=state.hits_by[name],
+                hits=records.hits_by[name],
                 failures=state.failures[name],
                 error=state.errors.get(name),
             )
             for name in dict.fromkeys([*arms, *state.pulls])
-            if name not in ("seed", "random_node")
+            if name not in NO_LEARNERS
         ],
         created_at=moment(state.created_at),
         updated_at=moment(state.updated_at),
-        **{name: value for name, value in settings if name in SessionInfo.model_fields},
+        **{name: value for name, value in state.settings if name in expiry.Summary.model_fields},
     )
 
 
@@ -107,102 +106,140 @@ def page(placed: Iterator[tuple[int, Item]], limit: int) -> Page[Item]:
     return Page(items=items, next_cursor=str(following[0]) if following else None)
 
 
-def describe(record: Record) -> NodeInfo:
-    gone = record.target is None
-    fields = record._asdict() | {"degree": None if gone else record.degree}
-    return NodeInfo(outcome="gone" if gone else "ok", imported=record.step is None, **fields)
+def describe(record: Record, texts: Texts, parents: list[str], outcome: str | None = None) -> NodeInfo:
+    """`outcome` is that of a node which is not on record."""
+    label = record.label
+    return NodeInfo.model_validate(
+        record._asdict()
+        | {
+            "outcome": outcome or record.outcome,
+            "target": record.target,
+            "imported": record.step is None and not outcome,
+            "degree": None if outcome else record.degree,
+            "text": texts.text(record.text),
+            "parents": parents,
+            "complete": record.complete and not outcome,
+            "at": None if outcome else moment(record.at),
+            "by": label and label.by,
+            "reason": label and label.reason,
+            "labels": [LabelInfo(**vote._asdict() | {"at": moment(vote.at)}) for vote in record.votes],
+            "conflict": record.conflict,
+        }
+    )
 
 
-def nodes(state: State, wanted: NodeFilter) -> Page[NodeInfo]:
-    start, words = offset(wanted), (wanted.search or "").casefold().split()
+def record_of(state: State, vertex: int) -> Record:
+    """Its record or, if it has none yet, what is known of it in the same form."""
+    if record := state.records.get(vertex):
+        return record
+    node = state.graph.ids[vertex]
+    offer, (text, attributes) = state.leases.offers.get(node), state.hints.of(vertex)
+    via = offer.via if offer else state.graph.via(vertex)
+    parent = state.record(via) if via else None
+    learner, depth = offer.learner if offer else None, parent.depth + 1 if parent else 0
+    return Record(node, 0, None, learner, via, depth, attributes=attributes, text=text)
 
-    def matches(node: str, target: bool | None, text: str | None) -> bool:
-        if wanted.target not in (None, target):
+
+def node(state: State, name: str, now: float) -> NodeInfo:
+    if (vertex := state.graph.ids.find(name)) < 0:
+        raise NotFound("the session does not know this node")
+    unfetched = (
+        "parked" if name in state.leases.parked or name in expiry.due(state, now, "parked") else "seen"
+    )
+    return _described(state, vertex, record_of(state, vertex), None if vertex in state.records else unfetched)
+
+
+def nodes(state: State, wanted: NodeFilter, now: float) -> Page[NodeInfo]:
+    start, graph, outcome = offset(wanted), state.graph, wanted.outcome
+    has_words = searcher(wanted.search or "")
+    placed: Iterable[tuple[int, int]]
+    if outcome == "parked":
+        parked = [*state.leases.parked, *expiry.due(state, now, "parked")]
+        placed = enumerate(map(graph.ids.find, parked[start:]), start)
+    elif outcome == "seen":
+        held = [
+            node for node in (*state.leases.live, *state.leases.waiting) if state.missing(node) == "fetch"
+        ]
+        offered = state.frontier.open.copy()
+        offered[list(map(graph.ids.find, held))] = True
+        placed = ((vertex, vertex) for vertex in map(int, start + np.flatnonzero(offered[start:])))
+    else:
+        order = state.records.order
+        placed = (
+            (place, order[place]) for place in range(start, len(order)) if order[place] in state.records
+        )
+    unrecorded = outcome if outcome in ("parked", "seen") else None
+
+    def matches(record: Record) -> bool:
+        if not (unrecorded or outcome in (None, record.outcome)):
             return False
-        searched = f"{node} {text or ''}".casefold() if words else ""
-        return all(word in searched for word in words)
+        if wanted.target not in (None, record.target) or wanted.conflict not in (None, record.conflict):
+            return False
+        if not wanted.search:
+            return True
+        heading = (record.attributes or {}).get("title")
+        parts = record.node, *record.aliases, str(heading or ""), state.texts.text(record.text) or ""
+        return has_words("\n".join(parts))
 
-    def parked() -> Iterator[tuple[int, NodeInfo]]:
-        for place, node in islice(enumerate(state.leases.parked), start, None):
-            if matches(node, None, None):
-                offer = state.leases.offers[node]
-                record = Record(node, None, 0, offer.learner, offer.via, 0, 0, 0, None, None, None)
-                yield place, describe(record).model_copy(update={"outcome": "parked", "step": None})
-
-    def recorded() -> Iterator[tuple[int, NodeInfo]]:
-        for place in range(start, len(state.recorded)):
-            record = state.records.get(state.recorded[place])
-            if record is None or wanted.outcome not in (None, "gone" if record.target is None else "ok"):
-                continue
-            if matches(record.node, record.target, record.text):
-                yield place, describe(record)
-
-    return page(parked() if wanted.outcome == "parked" else recorded(), wanted.limit)
+    matching = (
+        (place, _described(state, vertex, record, unrecorded))
+        for place, vertex in placed
+        if matches(record := record_of(state, vertex))
+    )
+    return page(matching, wanted.limit)
 
 
 def history(state: State, paging: Paging) -> Page[Step]:
     def steps() -> Iterator[tuple[int, Step]]:
         for place in range(offset(paging), len(state.queries)):
             query = state.queries[place]
-            outcome = "gone" if query.target is None else "ok"
-            fields = {"step": place + 1, "outcome": outcome, "at": moment(query.at)}
-            yield place, Step.model_validate(query._asdict() | fields)
+            yield place, Step.model_validate(query._asdict() | {"step": place + 1, "at": moment(query.at)})
 
     return page(steps(), paging.limit)
 
 
 def progress(state: State) -> Progress:
-    spent = len(state.queries)
-    stride = max(1, -(-spent // CURVE_POINTS))
-    curve, found = [Point(spent=0, found=0, pulls={})], 0
-    for start in range(0, spent, stride):
-        stop = min(start + stride, spent)
-        found += len(state.hits.intersection(range(start + 1, stop + 1)))
-        pulls = Counter(query.learner for query in state.queries[start:stop])
-        curve.append(Point(spent=stop, found=found, pulls=pulls))
-    recent = min(spent, RECENT_QUERIES)
+    steps, hits = len(state.queries), state.records.hits
+    stride = max(1, -(-steps // CURVE_POINTS))
+    curve, spent, found = [Point(spent=0, found=0, pulls={})], 0, 0
+    for start in range(0, steps, stride):
+        queries = state.queries[start : start + stride]
+        spent += sum(query.cost for query in queries)
+        found += len(hits.intersection(range(start + 1, start + len(queries) + 1)))
+        curve.append(Point(spent=spent, found=found, pulls=Counter(query.learner for query in queries)))
+    recent = min(steps, RECENT_QUERIES)
     return Progress(
         curve=curve,
         recent_queries=recent,
-        recent_hits=len(state.hits.intersection(range(spent - recent + 1, spent + 1))),
-        queries_since_hit=spent - max(state.hits, default=0),
+        recent_hits=len(hits.intersection(range(steps - recent + 1, steps + 1))),
+        queries_since_hit=steps - max(hits, default=0),
     )
 
 
 def subgraph(state: State) -> Subgraph:
-    fetched = (vertex for vertex in reversed(state.recorded) if state.graph.labels[vertex])
+    graph, records = state.graph, state.records
+    fetched = (vertex for vertex in reversed(records.order) if graph.fetched[vertex] and vertex in records)
     places = {vertex: place for place, vertex in enumerate([*islice(fetched, SUBGRAPH_NODES)][::-1])}
-    records = [state.records[vertex] for vertex in places]
     return Subgraph(
         nodes=[
-            Vertex(
-                node=record.node, target=bool(record.target), title=record.text and record.text[:TITLE_LENGTH]
-            )
-            for record in records
+            Vertex(node=records[vertex].node, target=records[vertex].target, title=title(state, vertex))
+            for vertex in places
         ],
         links=[
             (place, places[neighbor])
             for vertex, place in places.items()
-            for neighbor in sorted(places.keys() & state.graph.neighbors(vertex).tolist())
+            for neighbor in sorted(places.keys() & graph.neighbors(vertex).tolist())
             if place < places[neighbor]
         ],
     )
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    """One consistent state, which later reports leave alone."""
-
-    directed: bool
-    records: list[Record]
-    ids: list[str]
-    edges: Ints
-    """Rows of two places in `ids`. They include the links to nodes that were never fetched."""
-
-    def nodes(self) -> Iterator[NodeInfo]:
-        return map(describe, self.records)
+def title(state: State, vertex: int) -> str | None:
+    record = state.records.get(vertex)
+    text = state.texts.text(record.text if record else state.hints.of(vertex)[0])
+    return text and text[:TITLE_LENGTH]
 
 
-def snapshot(state: State) -> Snapshot:
-    graph = state.graph
-    return Snapshot(graph.directed, list(state.records.values()), list(graph.ids), graph.edges())
+def _described(state: State, vertex: int, record: Record, outcome: str | None) -> NodeInfo:
+    parents = [state.graph.ids[parent] for parent in state.graph.neighbors(vertex, PARENT).tolist()]
+    return describe(record, state.texts, parents, outcome)

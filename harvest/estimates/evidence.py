@@ -10,9 +10,7 @@ from harvest.engine.graph import IN, OUT
 from harvest.engine.records import Record
 from harvest.engine.state import State
 from harvest.estimates.calls import HIDDEN_IN_LINKS
-from harvest.selection.survey import Survey
-from harvest.selection.walk import Visit
-from harvest.session import Session
+from harvest.selection.walk import Visit, Walk
 
 MISMATCH_SHARE = 0.05
 """A live graph changes under the walk, so a few links that show from one end only are to be expected."""
@@ -60,10 +58,8 @@ class Evidence:
         return any(record.in_listed is not None for record in self.crawled)
 
 
-def gather(session: Session, in_links: bool = False) -> Evidence:
+def gather(state: State, walk: Walk | None, in_links: bool) -> Evidence:
     """`in_links` adds what in-degrees need, at the cost of a pass over the graph."""
-    state, policy = session.state, session.state.policy
-    walk = policy.walk if isinstance(policy, Survey) else None
     used = state.sample[: walk.drawn if walk else _settled(state)]
     draws = _fetched(map(state.record, used))
     evidence = Evidence(
@@ -78,7 +74,7 @@ def gather(session: Session, in_links: bool = False) -> Evidence:
         evidence.reason = NO_DRAWS if walk else TARGETED
     elif not draws:
         evidence.reason = ALL_LOST if len(used) == len(state.sample) else PENDING
-    if state.gone or state.excluded or state.leases.parked:
+    if state.records.outcomes["gone"] or state.excluded or state.leases.parked:
         evidence.notes.append("Nodes that are gone, excluded or parked are not part of the population.")
     if walk:
         evidence.visits, evidence.jump_weight = walk.visits.copy(), walk.jump_weight
@@ -100,7 +96,7 @@ def gather(session: Session, in_links: bool = False) -> Evidence:
 
 
 def _fetched(records: Iterable[Record | None]) -> list[Record]:
-    return [record for record in records if record and record.target is not None]
+    return [record for record in records if record and not record.gone]
 
 
 def _settled(state: State) -> int:

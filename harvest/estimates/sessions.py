@@ -1,7 +1,7 @@
 """What a session shows of its graph: of the crawled nodes always, and of all nodes if its design allows."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 
@@ -11,10 +11,12 @@ from estimation.intervals import Interval, bin_of, size_bins
 from harvest.engine.records import Record
 from harvest.errors import InvalidInput
 from harvest.estimates import calls, wire
-from harvest.estimates.evidence import Evidence, gather
+from harvest.estimates.evidence import Evidence
 from harvest.estimates.labels import Design, Labels, Value, label_distribution
-from harvest.session import Session
 from harvest.wire import validated
+
+if TYPE_CHECKING:
+    from harvest.session import Session
 
 FEW_SAMPLES = 100
 MAX_VALUES = 100
@@ -29,20 +31,20 @@ NO_IN_LINKS = (
 
 
 def degree(
-    session: Session | Evidence,
+    session: "Session | Evidence",
     direction: wire.Direction = "out",
     estimator: wire.Estimator = "pooled",
     graph_nodes: int | None = None,
 ) -> wire.DegreeEstimate:
     """The distribution of degrees. `direction` matters in a directed session only."""
     validated(wire.DegreeQuery, direction=direction, estimator=estimator, graph_nodes=graph_nodes)
-    evidence = session if isinstance(session, Evidence) else gather(session, in_links=direction == "in")
+    evidence = session if isinstance(session, Evidence) else session.evidence(in_links=direction == "in")
     inward, rate = evidence.directed and direction == "in", evidence.link_sampling_rate
     if inward and not evidence.shows_in_links:
         return _hidden_in_degree(evidence, graph_nodes)
 
     def size(record: Record) -> int:
-        return (record.in_listed or 0) if inward else record.listed if rate < 1 else record.degree
+        return (record.in_listed or 0) if inward else record.listed if rate < 1 else record.degree or 0
 
     crawled = _describe(list(map(size, evidence.crawled)))
     if rate == 1:
@@ -63,15 +65,17 @@ def degree(
     except InvalidInput as error:
         crawled.recoverable = False
         crawled.notes.append(f"These are the reported degrees, and lower bounds on the true ones: {error}.")
-    if any(record.degree > record.listed for record in evidence.crawled):
+    if any((record.degree or 0) > record.listed for record in evidence.crawled):
         crawled.notes.append("With a link_sampling_rate only the listed links count, not a report's degree.")
     return _thinned_population(crawled, evidence, lambda: _recover(list(map(size, evidence.draws)), rate))
 
 
-def prevalence(session: Session | Evidence, estimator: wire.Estimator = "pooled") -> wire.PrevalenceEstimate:
+def prevalence(
+    session: "Session | Evidence", estimator: wire.Estimator = "pooled"
+) -> wire.PrevalenceEstimate:
     """The share of nodes that are targets."""
     validated(wire.PrevalenceQuery, estimator=estimator)
-    evidence = session if isinstance(session, Evidence) else gather(session)
+    evidence = session if isinstance(session, Evidence) else session.evidence()
 
     def share(design: Design, labels: Labels, method: Basis) -> wire.Prevalence:
         found = design.shares(np.array(labels.values, int)[labels.codes], 2)[1]
@@ -85,11 +89,11 @@ def prevalence(session: Session | Evidence, estimator: wire.Estimator = "pooled"
 
 
 def attribute(
-    session: Session | Evidence, name: str, estimator: wire.Estimator = "pooled"
+    session: "Session | Evidence", name: str, estimator: wire.Estimator = "pooled"
 ) -> wire.AttributeEstimate:
     """The share of nodes with each of an attribute's 100 most common values."""
     validated(wire.AttributeQuery, name=name, estimator=estimator)
-    evidence = session if isinstance(session, Evidence) else gather(session)
+    evidence = session if isinstance(session, Evidence) else session.evidence()
     if evidence.crawled and not any(name in (record.attributes or ()) for record in evidence.crawled):
         raise InvalidInput("name: no fetched node has this attribute; names are case-sensitive")
 

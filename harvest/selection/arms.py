@@ -1,12 +1,14 @@
 """An arm: a learner with its own ranking of the frontier. It works only when it is pulled."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from harvest.arrays import Floats, Ints
 from harvest.features import Feature
 from harvest.learners import Learner
 from harvest.learners.linear import Linear
-from harvest.selection.evidence import Evidence, Lesson
+from harvest.selection.evidence import Evidence, TrainingSet
 from harvest.selection.ranking import Ranking
 
 MAX_BACKLOG = 16384
@@ -25,7 +27,7 @@ class Arm:
         self.has_failed = False
         self.error: str | None = None
         """A failure that is not yet in the log."""
-        self.lesson: Lesson | None = None
+        self.training_set: TrainingSet | None = None
         self.ranking = Ranking(salt)
         self._backlog: list[tuple[Ints, Floats]] = []
         self._owed = 0
@@ -43,13 +45,13 @@ class Arm:
         self._backlog, self._owed = [], 0
 
     def catch_up(self) -> None:
-        if lesson := self.lesson:
-            self.lesson = None
+        if rows := self.training_set:
             try:
-                self.learner.fit(lesson.features, lesson.labels, np.random.default_rng(lesson.seed))
+                self.learner.fit(rows.features, rows.labels, np.random.default_rng(rows.seed))
                 self.ready = True
             except Exception as error:
                 self._fail(error)
+            self.training_set = None
         if len(self._backlog) > 1:
             vertices, features = zip(*self._backlog, strict=True)
             self._backlog = [(np.concatenate(vertices), np.concatenate(features))]
@@ -63,9 +65,13 @@ class Arm:
         A ranked score goes stale as the graph changes two links away, so the best are scored again.
         """
         self.catch_up()
-        vertices = self.ranking.take(count + SPARE, self._evidence.graph.open)
+        vertices = self.ranking.take(count + SPARE, self._evidence.state.frontier.open)
         features = self._evidence.features(vertices)
-        return vertices, features, self._rank(vertices, features)
+        # Should the learner be interrupted, these are ranked again at the next turn.
+        self._backlog.append((vertices, features))
+        scores = self._rank(vertices, features)
+        self.forget()
+        return vertices, features, scores
 
     def ask(self, features: Floats) -> Floats:
         """The learner's own scores, or its error."""
@@ -80,8 +86,14 @@ class Arm:
                 return self.ask(features)
             except Exception as error:
                 self._fail(error)
-        # Shifted down, so that these never hide a node that the learner has scored.
-        return features[:, Feature.TARGETS] - np.float32(100)
+        return _as_mod(features)
+
+    def peek(self, features: Floats) -> Floats:
+        """As `score`, for a reader. A failure is left for the next pick to find and to log."""
+        with suppress(Exception):
+            if self.ready:
+                return self.ask(features)
+        return _as_mod(features)
 
     @property
     def nbytes(self) -> int:
@@ -95,3 +107,8 @@ class Arm:
     def _fail(self, error: Exception) -> None:
         self.ready, self.has_failed = False, True
         self.error = f"{type(error).__name__}: {error}"[:500]
+
+
+def _as_mod(features: Floats) -> Floats:
+    """Shifted down, so that these never hide a node that the learner has scored."""
+    return features[:, Feature.TARGETS] - np.float32(100)

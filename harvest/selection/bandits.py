@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from harvest.arrays import Floats
-from harvest.engine.events import Pull
+from harvest.wire import Pull
 
 Rate = Annotated[float, Field(gt=0, le=1)]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from harvest.arrays import Floats, Ints, kernel
-from harvest.engine.graph import Graph
+from harvest.engine.graph import SHIFT, Graph
 from harvest.engine.lists import members
 
 LATEST = 64
@@ -23,13 +23,13 @@ def _crowding(spans: Ints, items: Ints, loads: Ints, in_flight: Ints, vertices: 
     for pick in in_flight:
         arcs = members(spans, items, np.int64(pick))
         for arc in arcs:
-            loads[arc >> 2] += WHOLE // len(arcs)
+            loads[arc >> SHIFT] += WHOLE // len(arcs)
     means = np.zeros(len(vertices), np.float32)
     for i, vertex in enumerate(vertices):
         arcs = members(spans, items, np.int64(vertex))
         for arc in arcs:
-            means[i] += loads[arc >> 2] / (WHOLE * len(arcs))
+            means[i] += loads[arc >> SHIFT] / (WHOLE * len(arcs))
     for pick in in_flight:
         for arc in members(spans, items, np.int64(pick)):
-            loads[arc >> 2] = 0
+            loads[arc >> SHIFT] = 0
     return np.log1p(means)

@@ -5,40 +5,55 @@ from typing import NamedTuple
 import numpy as np
 
 from harvest.arrays import Floats, Ints, grown
+from harvest.engine import changes
 from harvest.engine.events import Choice
-from harvest.engine.graph import TARGET
+from harvest.engine.graph import OTHER, SHIFT, TARGET, UNKNOWN
 from harvest.engine.state import State
 from harvest.features import PAPER_WIDTH, WIDTH, Feature
-from harvest.selection.hints import Hints
+from harvest.selection.hints import HintModel
 from harvest.selection.structure import Structure
 from harvest.selection.terms import Traits
-from harvest.wire import Observation
 
 WINDOW = 3000
 """Learners train on so many of the latest fetches, which keeps a refit's cost flat as a session grows."""
+UNFORESEEN = 0.5
+"""What a node without a label counts for, if there was no forecast."""
 
 
-class Lesson(NamedTuple):
+class TrainingSet(NamedTuple):
     features: Floats
     labels: Floats
     seed: int
+
+
+class Pending(NamedTuple):
+    """A node whose label is still to come. Its own fetch would give that away, so its features are kept."""
+
+    features: Floats
+    choice: Choice | None
 
 
 class Evidence:
     def __init__(self, state: State, paper: bool) -> None:
         self.state, self.graph, self._paper = state, state.graph, paper
         self.structure = Structure(self.graph)
-        self.hints = Hints(self.graph, state.records)
+        self.hints = HintModel(state)
+        self.examples = 0
+        self.is_corrected = False
+        """Whether a label has changed since the last fit."""
+        self.labels: Ints = np.zeros(16, np.int8)
+        """What to learn of each vertex. One that only led to a known node was no hit, whatever that is."""
         self._traits = Traits()
-        self._frozen: dict[str, Floats] = {}
-        """The features of nodes whose reports are still to come."""
+        self._pending: dict[int, Pending] = {}
         self._vertices: Ints = np.zeros(16, np.int32)
         self._rows: Floats = np.zeros((16, PAPER_WIDTH if paper else WIDTH), np.float32)
-        """A ring of the latest fetches' frozen features."""
-        self.examples = 0
+        """A ring of the latest examples' features."""
+        self._stale: list[Ints] = []
+        self._stale_around: dict[int, int] = {}
+        """Vertices whose neighbours have new features, from this place in their lists."""
 
     def features(self, vertices: Ints) -> Floats:
-        left = max(0.0, 1 - len(self.state.queries) / max(1, self.state.settings.budget))
+        left = max(0.0, 1 - self.state.spent / max(1, self.state.settings.budget))
         features = self.structure.features(vertices, left)
         if self._paper:
             return features[:, :PAPER_WIDTH].copy()
@@ -46,51 +61,101 @@ class Evidence:
             self.hints.judge(vertices, features[:, Feature.HINTED :])
         return features
 
-    def freeze(self, node: str) -> None:
-        """Keep a node's features as they are now. Its own fetch would give its label away."""
-        self._frozen[node] = self.features(np.array([self.graph.ids.find(node)], np.int32))[0]
+    def make_room(self) -> None:
+        self.structure.make_room()
+        self.labels = grown(self.labels, self.graph.capacity)
 
-    def retract(self, vertex: int) -> None:
-        node = self.graph.ids[vertex]
-        if self.graph.labels[vertex]:
-            self.structure.retract(vertex)
-        elif node not in self._frozen:
-            self.freeze(node)
+    def read(self, change: changes.Change) -> Choice | None:
+        """Take in one change. Returns the pick, if any, whose result is known from now on."""
+        structure = self.structure
+        match change:
+            case changes.Leased(vertex, choice) if not (choice.cursor or structure.rows[vertex]):
+                self._keep(vertex, choice)
+            case changes.Answered(vertex, seen):
+                if seen.outcome == "gone":
+                    if not structure.rows[vertex]:
+                        self._pending.pop(vertex, None)
+                elif not (structure.rows[vertex] or vertex in self._pending):
+                    self._keep(vertex, None)
+            case changes.Linked(vertex, length):
+                self._stale_around.setdefault(vertex, int(structure.lengths[vertex]))
+                structure.link(vertex, length)
+            case changes.Labelled(vertex, target):
+                return self._label(vertex, target)
+            case changes.Merged(vertex, survivor):
+                return self._merge(vertex, survivor)
+            case changes.Opened(vertices):
+                self._stale.append(vertices)
+            case changes.Shown() if not self._paper:
+                self.hints.add(change)
+                if not self._stale_around or structure.rows[next(reversed(self._stale_around))]:
+                    self._stale.append(change.vertices)
+        return None
 
-    def add(self, vertex: int, observation: Observation, choice: Choice | None) -> None:
-        row = self._frozen.pop(observation.node, None)
-        if observation.same_as and observation.same_as not in self.state.leases.offers:
-            self._frozen.pop(observation.same_as, None)
-        if observation.outcome != "ok":
-            return
-        known = self.structure.fetched
-        self.structure.enter(
-            vertex, choice.forecast if choice else None, self._traits.of(observation.attributes)
-        )
-        if not self._paper:
-            self.hints.add(observation.neighbors + (observation.in_neighbors or []))
-        if row is not None and self.structure.fetched > known:
-            place = self.examples % WINDOW
-            self._rows, self._vertices = grown(self._rows, place + 1), grown(self._vertices, place + 1)
-            self._rows[place], self._vertices[place] = row, vertex
-            self.examples += 1
+    def take_stale(self) -> Ints:
+        """The vertices whose features have changed since this was last called."""
+        parts = self._stale + [self.graph.arcs[each][at:] >> SHIFT for each, at in self._stale_around.items()]
+        self._stale, self._stale_around = [], {}
+        return parts[0] if len(parts) == 1 else np.unique(np.concatenate([np.zeros(0, np.int32), *parts]))
 
-    def study(self, rng: np.random.Generator) -> Lesson | None:
+    def training_set(self, rng: np.random.Generator) -> TrainingSet | None:
         """Refit the hint model. Returns what learners should train on, if it has targets and others both."""
+        self.is_corrected = False
         places = np.arange(max(0, self.examples - WINDOW), self.examples) % WINDOW
-        places = places[self.graph.labels[self._vertices[places]] > 0]  # A merge takes a vertex's label.
+        places = places[self.labels[self._vertices[places]] > 0]  # A merge takes a vertex's label.
         vertices, features = self._vertices[places], self._rows[places]
-        if self.hints and len(vertices):
-            features[:, Feature.HINT] = self.hints.fit(vertices, rng) * features[:, Feature.HINTED]
         # Seeds teach the hint model, but nothing like them is ever on the frontier.
-        linked = features[:, Feature.TARGETS] + features[:, Feature.OTHERS] > 0
-        labels = (self.graph.labels[vertices[linked]] == TARGET).astype(np.float32)
-        return (
-            Lesson(features[linked], labels, int(rng.integers(2**63)))
-            if 0 < labels.sum() < len(labels)
-            else None
-        )
+        usual = features[:, Feature.TARGETS] + features[:, Feature.OTHERS] > 0
+        if self.hints and len(vertices):
+            features[:, Feature.HINT] = (
+                self.hints.fit(vertices, self.labels, rng) * features[:, Feature.HINTED]
+            )
+            usual |= features[:, Feature.HINTED] > 0
+        labels = (self.labels[vertices[usual]] == TARGET).astype(np.float32)
+        if not 0 < labels.sum() < len(labels):
+            return None
+        return TrainingSet(features[usual], labels, int(rng.integers(2**63)))
 
     @property
     def nbytes(self) -> int:
-        return self.structure.nbytes + self.hints.nbytes + 2 * self._rows.nbytes + 400 * len(self._frozen)
+        return self.structure.nbytes + self.hints.nbytes + 2 * self._rows.nbytes + 800 * len(self._pending)
+
+    def _keep(self, vertex: int, choice: Choice | None) -> None:
+        self._pending[vertex] = Pending(self.features(np.array([vertex], np.int32))[0], choice)
+
+    def _label(self, vertex: int, target: bool | None) -> Choice | None:
+        pending, record = self._pending.get(vertex), self.state.records.get(vertex)
+        forecast = pending.choice.forecast if pending and pending.choice else None
+        value = float(target) if target is not None else forecast or UNFORESEEN
+        if self.structure.rows[vertex]:
+            self.structure.revalue(vertex, value)
+        else:
+            self.structure.enter(
+                vertex, value, forecast, self._traits.of(record.attributes if record else None)
+            )
+        self._stale_around[vertex] = 0
+        if target is None:
+            return None
+        self.is_corrected |= bool(self.labels[vertex])
+        return self._learn(vertex, TARGET if target else OTHER)
+
+    def _merge(self, vertex: int, survivor: int) -> Choice | None:
+        was_fetched = bool(self.structure.rows[vertex])
+        self.structure.drop(vertex)
+        self.labels[vertex], self._stale_around[vertex] = UNKNOWN, 0
+        if self.structure.rows[survivor] and not was_fetched:
+            return self._learn(vertex, OTHER) if vertex in self._pending else None
+        if (pending := self._pending.pop(vertex, None)) and not self.structure.rows[survivor]:
+            self._pending[survivor] = pending
+            self.hints.hand_over(vertex, survivor)
+        return None
+
+    def _learn(self, vertex: int, label: int) -> Choice | None:
+        self.labels[vertex] = label
+        if not (pending := self._pending.pop(vertex, None)):
+            return None
+        place = self.examples % WINDOW
+        self._rows, self._vertices = grown(self._rows, place + 1), grown(self._vertices, place + 1)
+        self._rows[place], self._vertices[place] = pending.features, vertex
+        self.examples += 1
+        return pending.choice

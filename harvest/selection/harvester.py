@@ -1,5 +1,6 @@
 """The harvesting policy: a bandit chooses a learner, and the learner a node."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
@@ -7,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from harvest.arrays import Floats, Ints
-from harvest.engine.events import Choice, Pull
-from harvest.engine.policy import Policy
+from harvest.engine.changes import Change, Labelled, Leased
+from harvest.engine.events import Choice
 from harvest.engine.state import State
 from harvest.features import Feature
 from harvest.learners import Learner
@@ -18,8 +19,10 @@ from harvest.selection import strategies
 from harvest.selection.arms import SPARE, Arm
 from harvest.selection.crowding import LATEST, crowding
 from harvest.selection.evidence import Evidence
-from harvest.selection.frontier import candidates
-from harvest.wire import Candidate, Observation, Status, Strategy
+from harvest.selection.explanations import explain
+from harvest.selection.paging import Paging
+from harvest.selection.policy import Policy
+from harvest.wire import FrontierNode, Pull, Status, Strategy
 
 GROWTH, LONGEST_GAP = 0.05, 250
 """Learners are refitted when their examples have grown by this share, or by this many."""
@@ -37,7 +40,7 @@ class Harvester(Policy):
     def __init__(self, state: State, own_learners: Mapping[str, Learner]) -> None:
         strategy, self._seed = state.settings.strategy, state.settings.random_seed or 0
         assert isinstance(strategy, Strategy)
-        self.graph, self._leases, self._warmup = state.graph, state.leases, strategy.warmup
+        self.state, self._warmup = state, strategy.warmup
         self.evidence = Evidence(state, paper=strategy.features == "paper")
         self.bandit = strategies.build_bandit(strategy)
         salt = int(np.random.default_rng(self._seed).integers(2**31))
@@ -46,93 +49,99 @@ class Harvester(Policy):
             return Arm(name, learner, self.evidence, salt)
 
         learners = [strategies.build_learner(learner, own_learners) for learner in strategy.learners]
-        self.arms = list(map(arm, strategies.arm_names(strategy), learners))
-        # The scout forecasts every pick and draws up the shortlists, whether or not it is an arm.
-        self._forecaster = next((each for each in learners if isinstance(each, Logistic)), Logistic())
-        scouts = [each for each in self.arms if each.learner is self._forecaster]
-        self._scout = scouts[0] if scouts else arm("logistic", self._forecaster)
+        self.arm_names = strategies.arm_names(strategy)
+        self.arms = list(map(arm, self.arm_names, learners))
+        # A logistic model forecasts every pick and draws up the shortlists, whether or not it is an arm.
+        self.forecaster = next((each for each in learners if isinstance(each, Logistic)), Logistic())
+        logistic = [each for each in self.arms if each.learner is self.forecaster]
+        self._logistic = logistic[0] if logistic else arm("logistic", self.forecaster)
         self._starter = arm("mod", Mod())
-        self._ranked = list(dict.fromkeys([*self.arms, self._scout, *[self._starter] * bool(self._warmup)]))
-        self._lead = self.arms[0] if len(self.arms) == 1 and not self.arms[0].shortlist else self._scout
+        self._ranked = list(
+            dict.fromkeys([*self.arms, self._logistic, *[self._starter] * bool(self._warmup)])
+        )
+        self._lead = self.arms[0] if len(self.arms) == 1 and not self.arms[0].shortlist else self._logistic
         """Its ranking is always up to date, and orders the frontier for readers."""
+        self._paging = Paging(self.evidence, salt)
         self._turn = self._refit_at = self._swept = 0
-        self._stale: list[Ints] = []
+        self._unread: deque[Change] = deque()
 
-    def status(self) -> Status:
-        return "ready" if self.graph.open_count else "exhausted"
+    def read(self, changes: list[Change]) -> None:
+        self._unread += changes  # What an interrupt leaves here is read the next time.
+        self.evidence.make_room()
+        while self._unread:
+            change = self._unread.popleft()
+            self._paging.read(change)
+            if (choice := self.evidence.read(change)) and choice.pull:
+                self.bandit.reward(choice.pull, isinstance(change, Labelled) and bool(change.target))
+            if isinstance(change, Leased):
+                self._turn += change.choice.score is not None
 
-    def choose(self, count: int, rng: np.random.Generator) -> list[Choice]:
-        self.digest()  # There is work left only after an interrupt.
-        leased = list(islice(reversed(self._leases.live), LATEST))[::-1]
-        in_flight = self.graph.add(leased).tolist() if leased else []
-        nominations = {arm: self._nominate(arm, count, in_flight) for arm in self._ranked}
-        choices, rows = [], []
-        for turn in range(self._turn, self._turn + min(count, self.graph.open_count)):
-            pull = self.bandit.pull(turn, rng) if turn >= self._warmup else None
-            arm = self.arms[pull.arm] if pull else self._starter
-            vertex, score, features = next(nominations[arm])
-            if pull and self.bandit.hears_all:
-                pull = _with_advice(pull, [next(nominations[each]).vertex for each in self.arms])
-            self.graph.set_open(vertex, False)
-            in_flight.append(vertex)
-            choice = Choice(node=self.graph.ids[vertex], learner="mod", via=self.graph.via(vertex))
-            if arm.ready:
-                choice.learner, choice.score, choice.pull = arm.name, score, pull
-            else:
-                choice.score = float(features[Feature.TARGETS])
-                if arm.has_failed:  # An arm that is never judged would draw most of the pulls for good.
-                    choice.pull = pull
-            choices.append(choice)
-            rows.append(features)
-        if choices:
-            for choice, forecast in zip(
-                choices, self._forecaster.forecast(np.array(rows)).tolist(), strict=True
-            ):
-                choice.forecast = round(min(max(forecast, 0.001), 0.999), 3)
-        return choices
-
-    def candidates(self, start: int, stop: int) -> list[Candidate]:
-        return candidates(self.evidence, self._lead, self.arms, start, stop)
-
-    def picked(self, choice: Choice) -> None:
-        self._turn += choice.score is not None
-        self.evidence.freeze(choice.node)
-
-    def reopened(self, vertex: int) -> None:
-        self._stale.append(np.array([vertex], np.int32))
-
-    def retract(self, vertex: int) -> None:
-        self.evidence.retract(vertex)
-
-    def merging(self, vertex: int, survivor: int) -> None:
-        self.evidence.hints.hand_over(vertex, survivor)
-
-    def observed(self, vertex: int, observation: Observation, choice: Choice | None) -> None:
-        self.evidence.add(vertex, observation, choice)
-        self._stale.append(self.graph.neighbors(vertex))
-        if choice and choice.pull and observation.target is not None:
-            self.bandit.reward(choice.pull, observation.target)
-
-    def relabelled(self, vertex: int) -> None:
-        self.evidence.structure.enter(vertex, None, ())
-        self._stale.append(self.graph.neighbors(vertex))
-        self._refit_at = 0
-
-    def digest(self) -> None:
+    def refresh(self) -> None:
         if self._turn >= self._warmup and self._starter in self._ranked:
             self._ranked.remove(self._starter)
-        if self.evidence.examples >= self._refit_at:
-            self._refit()
-        if not self._stale:
-            return
-        stale = self._stale[0] if len(self._stale) == 1 else np.unique(np.concatenate(self._stale))
-        stale, self._stale = stale[self.graph.open[stale]], []
+        stale = self.evidence.take_stale()
+        if self.evidence.examples >= self._refit_at or self.evidence.is_corrected:
+            stale = self._refit(stale)
+        stale = stale[self.state.frontier.open[stale]]
         for start in range(0, len(stale), RESCORED):
             vertices = stale[start : start + RESCORED]
             features = self.evidence.features(vertices)
             for arm in self._ranked:
                 arm.note(vertices, features)
         self._lead.catch_up()
+
+    def supply(self) -> Status:
+        return "ready" if self.state.frontier.count or self.state.frontier.page_count else "exhausted"
+
+    def choose(self, count: int, taken: list[int], rng: np.random.Generator) -> list[Choice]:
+        state, graph, chosen = self.state, self.state.graph, set(taken)
+        leased = list(islice(reversed(state.leases.live), LATEST))[::-1]
+        in_flight = list(map(graph.ids.find, leased))
+        nominations = {
+            arm: self._nominate(arm, count + len(taken), chosen, in_flight) for arm in self._ranked
+        }
+        nodes, pages = state.frontier.count - len(taken), state.frontier.page_count
+        choices: list[Choice] = []
+        turn = self._turn
+        while len(choices) < count and (nodes or pages):
+            if pages and (page := self._paging.best(chosen)):
+                rival = self._forecast(next(nominations[self._logistic])) if nodes else -np.inf
+                if page[1] > rival:
+                    record = state.records[page[0]]
+                    choices.append(Choice(node=record.node, learner="page", cursor=record.more))
+                    chosen.add(page[0])
+                    pages -= 1
+                    continue
+            pull = self.bandit.pull(turn, rng) if turn >= self._warmup else None
+            arm = self.arms[pull.arm] if pull else self._starter
+            nominee = next(nominations[arm])
+            if pull and self.bandit.hears_all:
+                pull = _with_advice(pull, [next(nominations[each]).vertex for each in self.arms])
+            chosen.add(nominee.vertex)
+            in_flight.append(nominee.vertex)
+            choices.append(self._choice(arm, pull, nominee))
+            turn, nodes = turn + 1, nodes - 1
+        return choices
+
+    def ranked(self, count: int, returning: list[int]) -> list[int]:
+        state, back = self.state, np.array(returning, np.int32)
+        is_page = state.graph.fetched[back]
+        vertices = np.flatnonzero(state.frontier.open).astype(np.int32)
+        scores = self._lead.ranking.scores[vertices]
+        if len(lapsed := back[~is_page]):
+            fresh = self._lead.peek(self.evidence.features(lapsed))
+            vertices, scores = np.append(vertices, lapsed), np.append(scores, fresh)
+        nodes = _best(vertices, scores, count)
+        pages = np.append(np.flatnonzero(state.frontier.pages).astype(np.int32), back[is_page])
+        if len(pages):
+            # A page stands before the first node that is worth less.
+            chances = np.minimum.accumulate(self.forecaster.forecast(self.evidence.features(nodes)))
+            nodes = _best(np.append(nodes, pages), np.append(chances, self._paging.worth(pages)), count)
+        listed: list[int] = nodes.tolist()
+        return listed
+
+    def explain(self, vertices: list[int]) -> list[FrontierNode]:
+        return explain(self.evidence, sorted(self.arms, key=lambda arm: arm is not self._lead), vertices)
 
     def failures(self) -> dict[str, str]:
         errors = {arm.name: arm.error for arm in self.arms if arm.error}
@@ -144,38 +153,61 @@ class Harvester(Policy):
     def nbytes(self) -> int:
         return self.evidence.nbytes + sum(arm.nbytes for arm in self._ranked)
 
-    def _nominate(self, arm: Arm, count: int, in_flight: list[int]) -> Iterator[Nominee]:
-        """The arm's favourite open node, again and again. One scoring serves a whole batch."""
-        while True:
-            if arm.shortlist:
-                arm.catch_up()
-                vertices, features, _ = self._scout.best(max(arm.shortlist, count))
-                scores = arm.score(features)
-            else:
-                vertices, features, scores = arm.best(count)
-            order = np.argsort(-scores, kind="stable")[: count + SPARE]
-            while len(order := order[self.graph.open[vertices[order]]]):
-                place = order[0]
-                if arm.patience and in_flight:
-                    best = order[: 1 + SPARE]
-                    penalties = arm.patience * crowding(self.graph, in_flight, vertices[best])
-                    place = best[np.argmax(scores[best] - penalties)]
-                yield Nominee(int(vertices[place]), float(scores[place]), features[place])
+    def _forecast(self, nominee: Nominee) -> float:
+        return float(self.forecaster.forecast(nominee.features[None])[0])
 
-    def _refit(self) -> None:
-        examples, graph = self.evidence.examples, self.graph
+    def _choice(self, arm: Arm, pull: Pull | None, nominee: Nominee) -> Choice:
+        graph = self.state.graph
+        return Choice(
+            node=graph.ids[nominee.vertex],
+            learner=arm.name if arm.ready else "mod",
+            score=nominee.score if arm.ready else float(nominee.features[Feature.TARGETS]),
+            via=graph.via(nominee.vertex),
+            forecast=round(min(max(self._forecast(nominee), 0.001), 0.999), 3),
+            # An arm that fails and is never judged would draw most of the pulls for good.
+            pull=pull if arm.ready or arm.has_failed else None,
+        )
+
+    def _nominate(self, arm: Arm, count: int, chosen: set[int], in_flight: list[int]) -> Iterator[Nominee]:
+        """The arm's favourite node that is not yet chosen, again and again. One scoring serves a batch."""
+        if arm.shortlist:
+            arm.catch_up()
+            vertices, features, _ = self._logistic.best(max(arm.shortlist, count))
+            scores = arm.score(features)
+        else:
+            vertices, features, scores = arm.best(count)
+        order = np.argsort(-scores, kind="stable")[: count + SPARE]
+        places = dict(zip(vertices[order].tolist(), order.tolist(), strict=True))
+        while True:
+            best = list(islice((at for vertex, at in places.items() if vertex not in chosen), 1 + SPARE))
+            place = best[0]
+            if arm.patience and in_flight:
+                penalties = arm.patience * crowding(self.state.graph, in_flight, vertices[best])
+                place = best[np.argmax(scores[best] - penalties)]
+            yield Nominee(int(vertices[place]), float(scores[place]), features[place])
+
+    def _refit(self, stale: Ints) -> Ints:
+        """Returns the vertices to score again."""
+        examples, frontier = self.evidence.examples, self.state.frontier
         self._refit_at = examples + min(LONGEST_GAP, max(2, int(GROWTH * examples)))
-        lesson = self.evidence.study(np.random.default_rng((self._seed, examples, 1)))
+        training_set = self.evidence.training_set(np.random.default_rng((self._seed, examples, 1)))
         for arm in self._ranked:
-            arm.lesson = lesson
-        if graph.open_count <= RESCORED:
-            self._stale = [np.flatnonzero(graph.open).astype(np.int32)]
+            arm.training_set = training_set
+        if frontier.count <= RESCORED:
             for arm in self._ranked:
                 arm.forget()
-        else:
-            stretch = (self._swept + np.arange(RESCORED // 2, dtype=np.int32)) % len(graph)
-            self._swept = int(stretch[-1]) + 1
-            self._stale += [stretch, self._scout.ranking.take(RESCORED // 2, graph.open)]
+            return np.flatnonzero(frontier.open).astype(np.int32)
+        stretch = (self._swept + np.arange(RESCORED // 2, dtype=np.int32)) % len(self.state.graph)
+        self._swept = int(stretch[-1]) + 1
+        best = self._logistic.ranking.take(RESCORED // 2, frontier.open)
+        return np.unique(np.concatenate([stale, stretch, best]))
+
+
+def _best(vertices: Ints, scores: Floats, count: int) -> Ints:
+    if count < len(vertices):
+        near = -scores <= np.partition(-scores, count)[count]
+        vertices, scores = vertices[near], scores[near]
+    return vertices[np.argsort(-scores, kind="stable")[:count]]
 
 
 def _with_advice(pull: Pull, nominees: list[int]) -> Pull:

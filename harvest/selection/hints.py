@@ -1,17 +1,17 @@
 """Learning from hints: ridge regression on their terms, whose verdict is one more feature."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
 from zlib import crc32
 
 import numpy as np
 
 from harvest.arrays import Flags, Floats, Ints, grown, kernel
-from harvest.engine.graph import TARGET, Graph
+from harvest.engine.changes import Shown
+from harvest.engine.graph import TARGET
 from harvest.engine.lists import LENGTH, Lists, members, push
-from harvest.engine.records import Record
+from harvest.engine.state import State
 from harvest.selection.terms import MAX_TERMS, readable, terms
-from harvest.wire import Link
 
 VOCABULARY = 2**18
 """Later terms are hashed onto the earlier ones, which bounds memory."""
@@ -26,9 +26,9 @@ LIFT = 1.5
 """A term is shown as evidence only if it is this much commoner among targets. Stop words get weight too."""
 
 
-class Hints:
-    def __init__(self, graph: Graph, records: Mapping[int, Record]) -> None:
-        self.graph, self._records = graph, records
+class HintModel:
+    def __init__(self, state: State) -> None:
+        self.graph, self._state = state.graph, state
         self._numbers: dict[str, int] = {}
         self._terms: list[str] = []
         self._lists = Lists()
@@ -45,49 +45,36 @@ class Hints:
     def __bool__(self) -> bool:
         return self._used
 
-    def add(self, links: Iterable[Link]) -> None:
-        hinted = [link for link in links if not isinstance(link, str)]
-        if not hinted:
-            return
+    def add(self, shown: Shown) -> None:
         self._make_room()
-        vertices = self.graph.add([link["node"] for link in hinted])
         self._used = True
-        hints: dict[int, list[str]] = {}
-        for link, vertex, label, latest in zip(
-            hinted,
-            vertices.tolist(),
-            self.graph.labels[vertices].tolist(),
-            self._latest[vertices].tolist(),
-            strict=True,
-        ):
-            # What is said of a node after its fetch would teach with knowledge that no pick can have.
-            if not label:
-                if link.get("promising"):
-                    self._promising[vertex] = True
-                text, attributes = link.get("text"), link.get("attributes")
-                if (fingerprint := _fingerprint(text, attributes)) != latest:
-                    self._latest[vertex] = fingerprint
-                    hints.setdefault(2 * vertex, []).extend(terms(text, attributes))
+        self._promising[shown.vertices[shown.promising]] = True
+        prints = shown.texts.astype(np.int64) << 32 | shown.attributes
+        new = np.flatnonzero(prints != self._latest[shown.vertices])
+        self._latest[shown.vertices] = prints
+        texts, hints = self._state.texts, defaultdict[int, list[str]](list)
+        for vertex, text, attributes in zip(*(each[new].tolist() for each in shown[:3]), strict=True):
+            hints[2 * vertex] += terms(texts.text(text), texts.attributes(attributes))
         self._store(hints)
 
     def hand_over(self, vertex: int, survivor: int) -> None:
         """Pass on the hints of an id that leads to a node not yet fetched, whose label they foretold."""
-        if not self._used or self.graph.labels[survivor]:
+        if not self._used:
             return
         self._make_room()
         self._latest[survivor] = self._latest[vertex]
         self._store({2 * survivor: [self._terms[number] for number in self._lists[2 * vertex]]})
 
-    def fit(self, fetched: Ints, rng: np.random.Generator) -> Floats:
+    def fit(self, fetched: Ints, known: Ints, rng: np.random.Generator) -> Floats:
         """Learn from these vertices. Returns each one's verdict by a model that did not see it."""
         self._make_room()
         self._read(fetched)
         lengths = self._lists.spans[:, LENGTH]
         drawn = np.unique(rng.integers(len(self.graph), size=2 * BACKGROUND))
-        background = rng.permutation(drawn[self.graph.open[drawn]])[:BACKGROUND]
+        background = rng.permutation(drawn[self._state.frontier.open[drawn]])[:BACKGROUND]
         rows = np.concatenate([2 * fetched, 2 * background, 2 * fetched + 1])
-        labels = (self.graph.labels[rows // 2] == TARGET).astype(np.float32)
-        costs = np.where(self.graph.labels[rows // 2], RIDGE, RIDGE / BACKGROUND_WEIGHT)
+        labels = (known[rows // 2] == TARGET).astype(np.float32)
+        costs = np.where(known[rows // 2], RIDGE, RIDGE / BACKGROUND_WEIGHT)
         order = rng.permutation(np.flatnonzero(lengths[rows]))
         weights, verdicts = _ridge(
             self._lists.spans, self._lists.items, rows, labels, costs, order, len(self._terms)
@@ -141,9 +128,9 @@ class Hints:
         """Take in the own text and attributes of those not yet read, where they differ from the hint."""
         contents = {}
         for vertex in fetched[self._latest[fetched] != -1].tolist():
-            record = self._records[vertex]
-            if _fingerprint(record.text, record.attributes) != self._latest[vertex]:
-                contents[2 * vertex + 1] = terms(record.text, record.attributes)
+            record, texts = self._state.records.get(vertex), self._state.texts
+            if record and record.text << 32 | texts.find(record.attributes) != self._latest[vertex]:
+                contents[2 * vertex + 1] = terms(texts.text(record.text), record.attributes)
         self._latest[fetched] = -1  # No hash is -1.
         self._store(contents)
 
@@ -166,11 +153,6 @@ class Hints:
             self._numbers[term] = len(self._terms)
             self._terms.append(term)
         return self._numbers[term] if term in self._numbers else crc32(term.encode()) % VOCABULARY
-
-
-def _fingerprint(text: str | None, attributes: Mapping[str, object] | None) -> int:
-    values = [tuple(value) if isinstance(value, list) else value for value in (attributes or {}).values()]
-    return hash((text, *(attributes or ()), *values))
 
 
 @kernel

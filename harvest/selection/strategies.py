@@ -2,9 +2,10 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any, TypeVar
 
 from pydantic import ValidationError, create_model
@@ -71,47 +72,81 @@ PRESETS = {
 
 
 @cache
-def learners() -> dict[str, Callable[..., Learner]]:
-    """The built-in learners, and those that installed packages register."""
-    return {point.name: point.load() for point in entry_points(group="harvest.learners")} | LEARNERS
+def _plug_ins() -> dict[str, EntryPoint]:
+    return {point.name: point for point in entry_points(group="harvest.learners")}
+
+
+class Learners(Mapping[str, Callable[..., Learner]]):
+    """The built-in learners, and those that installed packages register. Each is imported on first use."""
+
+    def __getitem__(self, name: str) -> Callable[..., Learner]:
+        if name in LEARNERS:
+            return LEARNERS[name]
+        point = _plug_ins()[name]
+        try:
+            factory: Callable[..., Learner] = point.load()
+            inspect.signature(factory, eval_str=True)
+        except (Exception, SystemExit) as error:
+            raise InvalidInput(f"the learner {name!r} ({point.value}) fails to load: {error!r}") from error
+        return factory
+
+    def __contains__(self, name: object) -> bool:
+        return name in LEARNERS or name in _plug_ins()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(LEARNERS | _plug_ins())
+
+    def __len__(self) -> int:
+        return len(LEARNERS | _plug_ins())
+
+
+learners = Learners()
 
 
 def catalogue() -> Catalogue:
+    """What a strategy may name. A plug-in that fails to load is left out."""
+    usable = {}
+    for name in learners:
+        with suppress(InvalidInput):
+            usable[name] = _defaults(learners[name])
     return Catalogue(
         presets={name: resolve(name)[0] for name in PRESETS},
         bandits={name: _defaults(factory) for name, factory in BANDITS.items()},
-        learners={name: _defaults(factory) for name, factory in learners().items()},
+        learners=usable,
     )
+
+
+def named(objects: Iterable[object]) -> dict[str, Learner]:
+    """A caller's own learners, by the names of their classes, with a prime for each repeat."""
+    own: dict[str, Learner] = {}
+    for learner in objects:
+        name = type(learner).__name__
+        while name in own or name in learners:
+            name += "'"
+        own[name] = _adapted(learner)
+    return own
 
 
 def resolve(strategy: object) -> tuple[Strategy, dict[str, Learner]]:
     """The strategy with every parameter spelled out, and the caller's own learners by their new names."""
     own: dict[str, Learner] = {}
-
-    def named(learner: object) -> object:
-        if not hasattr(learner, "fit"):
-            return learner
-        name = type(learner).__name__
-        while name in own or name in learners():
-            name += "'"
-        own[name] = _adapted(learner)
-        return name
-
     if hasattr(strategy, "fit"):
         strategy = {"learners": [strategy]}
-    if isinstance(strategy, Mapping) and isinstance(strategy.get("learners"), list | tuple):
-        strategy = {**strategy, "learners": [named(learner) for learner in strategy["learners"]]}
+    if isinstance(strategy, Mapping) and isinstance(given := strategy.get("learners"), list | tuple):
+        own = named(each for each in given if hasattr(each, "fit"))
+        names = iter(own)
+        strategy = {**strategy, "learners": [next(names) if hasattr(each, "fit") else each for each in given]}
     plan = validated(Settings, budget=0, strategy=strategy).strategy
     if isinstance(plan, str):
-        if plan not in PRESETS and plan not in learners():
+        if plan not in PRESETS and plan not in learners:
             raise InvalidInput(
-                f"strategy: {plan!r} is unknown; choose from {', '.join([*PRESETS, *learners()])}"
+                f"strategy: {plan!r} is unknown; choose from {', '.join([*PRESETS, *learners])}"
             )
         plan = PRESETS.get(plan) or Strategy(learners=[plan])
     parts = [
         learner
         if isinstance(learner, str) and learner in own
-        else _spelled(learner, learners(), f"learners[{place}]")
+        else _spelled(learner, learners, f"learners[{place}]")
         for place, learner in enumerate(plan.learners)
     ]
     return plan.model_copy(
@@ -137,7 +172,13 @@ def build_bandit(strategy: Strategy) -> bandits.Bandit:
 
 def build_learner(learner: str | Part, own: Mapping[str, Learner]) -> Learner:
     part = _part(learner)
-    return own[part.name] if part.name in own else _adapted(_build(part, learners()))
+    if part.name in own:
+        return own[part.name]
+    if part.name not in learners:
+        raise InvalidInput(
+            f"the learner {part.name!r} is unknown: install its plug-in, or give it to replay in `learners`"
+        )
+    return _adapted(_build(part, learners))
 
 
 def _adapted(learner: object) -> Learner:

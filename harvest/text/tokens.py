@@ -39,16 +39,17 @@ def searcher(query: str) -> Callable[[str], bool]:
 
     A word may be part of a longer one, but it never ends between a letter and its mark.
     """
-    parts = words(_unaccented(query)) or fold(query).split()
+    parts = words(unaccented(query)) or fold(query).split()
     patterns = [regex.compile(regex.escape(part) + r"(?!\p{M})") for part in parts]
 
     def matches(text: str) -> bool:
-        text = _unaccented(text)
+        text = unaccented(text)
         return all(pattern.search(text) for pattern in patterns)
 
     return matches
 
 
-def _unaccented(text: str) -> str:
+def unaccented(text: str) -> str:
+    """Folded, and without the marks of scripts whose writers often leave them out."""
     text = fold(text)
     return text if text.isascii() else normalize("NFC", _ACCENTS.sub("", normalize("NFD", text)))

@@ -1,15 +1,16 @@
 """What a session answers."""
 
+from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from harvest.wire.observations import Attributes
-from harvest.wire.requests import Mode, Strategy
+from harvest.wire.observations import Attributes, Outcome
+from harvest.wire.requests import Follow, Mode, Strategy
 
-Status = Literal["ready", "wait", "exhausted", "budget_spent", "paused", "needs_random_nodes"]
-ResultStatus = Literal["recorded", "duplicate", "conflict", "imported"]
+Status = Literal["ready", "wait", "exhausted", "budget_spent", "paused", "needs_random_nodes", "full"]
+ResultStatus = Literal["recorded", "duplicate", "conflict", "imported", "extended"]
 Item = TypeVar("Item")
 
 
@@ -19,16 +20,18 @@ class Answer(BaseModel):
 
 
 class Pick(Answer):
-    """A node to fetch, leased to the caller until `expires_at`."""
+    """A node to fetch, or a page of its links, leased to the caller until `expires_at`."""
 
     node: str
     learner: str
-    """The learner that chose it; or `seed`, `random_node`, `walk`."""
+    """The learner that chose it; or `seed`, `random_node`, `walk`, `page`."""
     score: float | None
     """On that learner's own scale."""
     via: str | None
     """A fetched node that led to it."""
     expires_at: datetime
+    cursor: str | None = None
+    """Null: fetch the node. Otherwise an earlier report's `more`: fetch that page of its links."""
 
 
 class Batch(Answer):
@@ -54,6 +57,13 @@ class Changed(Answer):
 
     changed: list[str]
     unchanged: list[str]
+
+    @staticmethod
+    def of(nodes: Iterable[str], changes: Callable[[str], bool]) -> "Changed":
+        split = Changed(changed=[], unchanged=[])
+        for node in dict.fromkeys(nodes):
+            (split.changed if changes(node) else split.unchanged).append(node)
+        return split
 
 
 class Renewal(Changed):
@@ -82,7 +92,7 @@ class SessionInfo(Answer):
     leased: int
     found: int
     frontier: int
-    """Nodes that are seen but not fetched, and not leased, parked or excluded."""
+    """Nodes on offer, now or after a wait."""
     known: int
     imported: int
     gone: int
@@ -98,13 +108,36 @@ class SessionInfo(Answer):
     learners: list[LearnerInfo]
     created_at: datetime
     updated_at: datetime
+    follow: Follow = "all"
+    topic: str | None = None
+    encoder: str | None = None
+    encoder_error: str | None = None
+    """Why the encoder cannot be had. The session then runs on words alone."""
+    candidates: int = 0
+    """How many nodes were added as candidates."""
+    pages: int = 0
+    """Fetched nodes whose next page of links is on offer, now or after a wait."""
+    unlabelled: int = 0
+    """Fetched nodes that wait for their label."""
+    conflicts: int = 0
+
+
+class LabelInfo(Answer):
+    """A label, as it was given."""
+
+    target: bool
+    by: str | None
+    reason: str | None
+    at: datetime
+    settles: bool = False
 
 
 class NodeInfo(Answer):
-    """A node that the session is done with, and how it was reached."""
+    """What is known of a node, and how it was reached."""
 
     node: str
-    outcome: Literal["ok", "gone", "parked"]
+    outcome: Literal["ok", "unlabelled", "gone", "parked", "seen"]
+    """`seen`: known, but not fetched."""
     target: bool | None
     imported: bool
     step: int | None
@@ -115,8 +148,24 @@ class NodeInfo(Answer):
     """The length of its chain of `via` nodes."""
     aliases: list[str]
     degree: int | None
+    """Null unless its list of links is whole, or the source counted them."""
     attributes: Attributes | None
     text: str | None
+    parents: list[str] = []
+    """All the nodes that listed it before it was fetched, earliest first."""
+    complete: bool = True
+    """Whether all its links have been read."""
+    more: str | None = None
+    """The cursor of its next page of links."""
+    at: datetime | None = None
+    """When it was fetched."""
+    by: str | None = None
+    """With `reason`: of the label that holds."""
+    reason: str | None = None
+    labels: list[LabelInfo] = []
+    """Every label that it was given, oldest first."""
+    conflict: bool = False
+    """Whether people's labels disagree, and nobody has settled that."""
 
 
 class Step(Answer):
@@ -124,16 +173,19 @@ class Step(Answer):
 
     step: int
     node: str
-    outcome: Literal["ok", "gone"]
+    outcome: Outcome
     target: bool | None
     learner: str
     score: float | None
     via: str | None
     at: datetime
+    cursor: str | None = None
+    """The page of links that it read."""
+    cost: int = 1
 
 
-class Candidate(Answer):
-    """A frontier node, with the evidence for it."""
+class FrontierNode(Answer):
+    """A node on offer, with the evidence for it."""
 
     node: str
     learner: str
@@ -144,6 +196,12 @@ class Candidate(Answer):
     other_neighbors: int
     hints: list[str]
     """The hint terms that speak most for it."""
+    why: str = ""
+    """The evidence, in words."""
+    title: str | None = None
+    """The start of the text that is known of it."""
+    cursor: str | None = None
+    """Where it is fetched already: the page of its links that is on offer."""
 
 
 class Page(Answer, Generic[Item]):
@@ -169,7 +227,7 @@ class Progress(Answer):
 
 class Vertex(Answer):
     node: str
-    target: bool
+    target: bool | None
     title: str | None
     """The start of its text."""
 
@@ -187,3 +245,18 @@ class Catalogue(Answer):
     presets: dict[str, Strategy]
     bandits: dict[str, dict[str, bool | int | float | str]]
     learners: dict[str, dict[str, bool | int | float | str]]
+
+
+class SourceInfo(Answer):
+    """An installed source."""
+
+    name: str
+    description: str
+    seeds: str
+    """What its seeds are."""
+    options: dict[str, Any]
+    """The JSON schema of its options, without secrets, files and addresses, which its operator sets."""
+
+
+class SourceList(Answer):
+    sources: list[SourceInfo]

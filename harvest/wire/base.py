@@ -18,6 +18,10 @@ MAX_SECONDS = 366 * 86400
 # Pydantic puts a union member's tag into an error's location; `explain` takes these out again.
 PLAIN, DETAILED = "<plain>", "<detailed>"
 
+BROKEN_TEXT = (
+    "the text holds a lone surrogate, which is half of an emoji or another character: "
+    "cut text between whole characters"
+)
 
 Checked = TypeVar("Checked", bound=BaseModel)
 
@@ -59,6 +63,8 @@ NodeIds = Annotated[list[NodeId], Field(max_length=MAX_NEIGHBORS, fail_fast=True
 Flag = Annotated[bool, Field(strict=True), BeforeValidator(native)]
 Count = Annotated[int, Field(strict=True, ge=0, le=10**12), BeforeValidator(native)]
 BatchSize = Annotated[int, Field(strict=True, ge=1, le=MAX_BATCH)]
+Name = Annotated[str, Field(strict=True, min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
+Note = Annotated[str, Field(strict=True, max_length=10_000)]
 Seconds = Annotated[float, Field(strict=True, ge=0, le=MAX_SECONDS)]
 
 
@@ -68,7 +74,9 @@ def explain(errors: Iterable[Mapping[str, Any]]) -> str:
     def sentence(error: Mapping[str, Any]) -> str:
         steps = (step for step in error["loc"] if step not in (PLAIN, DETAILED))
         place = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:80]}" for step in steps)
-        cause = error["msg"].removeprefix("Value error, ")
+        cause = (
+            BROKEN_TEXT if error["type"] == "string_unicode" else error["msg"].removeprefix("Value error, ")
+        )
         return f"{place.removeprefix('.')}: {cause}" if place else str(cause)
 
     return "; ".join(map(sentence, islice(errors, 5)))

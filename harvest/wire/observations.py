@@ -1,6 +1,6 @@
 """What a crawler reports of one fetch."""
 
-from typing import Annotated, Literal, NotRequired, Self
+from typing import Annotated, Any, Literal, NotRequired, Self
 
 from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator, with_config
 from pydantic_core import core_schema
@@ -16,20 +16,29 @@ from harvest.wire.base import (
     Count,
     Flag,
     Model,
+    Name,
     NodeId,
+    Note,
     Seconds,
     native,
     one_of,
 )
 
-Outcome = Literal["ok", "gone", "retry"]
+MAX_CURSOR_LENGTH = 16_384
+PROVENANCE = {"imported", "step", "learner", "via", "parents", "depth", "aliases", "complete", "at"}
+PROVENANCE |= {"labels", "conflict"}
+"""The fields of an exported node that say how its session came by it."""
+
+Outcome = Literal["ok", "unlabelled", "gone", "retry"]
 Text = Annotated[str, Field(strict=True, max_length=MAX_TEXT_LENGTH)]
+Cursor = Annotated[str, Field(strict=True, min_length=1, max_length=MAX_CURSOR_LENGTH)]
 
 _CATEGORY = core_schema.str_schema(strict=True, max_length=MAX_TEXT_LENGTH)
 AttributeValue = Annotated[
     str | bool | int | float | list[str] | None,
     one_of(
-        "an attribute is a string, a boolean, a finite number, a list of tags (strings or integers), or null",
+        "an attribute is a string, a boolean, a finite number, a list of tags (strings or integers), or "
+        "null; no string may hold a lone surrogate (half of an emoji)",
         _CATEGORY,
         core_schema.list_schema(
             core_schema.union_schema([_CATEGORY, INTEGER_AS_TEXT], mode="left_to_right"), fail_fast=True
@@ -66,16 +75,31 @@ def link_ids(links: list[Link]) -> list[str]:
     return [link["node"] if isinstance(link, dict) else link for link in links]
 
 
+class Candidate(Model):
+    """A node that is on offer without a parent, as a search result is."""
+
+    node: NodeId
+    text: Text | None = None
+    """It stays with the node, as the attributes do, so a report needs only `node` and `target`."""
+    attributes: Attributes | None = None
+    promising: Flag = False
+    """The caller's own guess that it is a target."""
+    neighbors: Links = Field(default_factory=list)
+    """Links that are known at no cost, such as a paper's references."""
+    in_neighbors: Links | None = None
+
+
 class Observation(Model):
-    """What one fetch revealed."""
+    """What one fetch revealed. A line of the JSON Lines export is one too."""
 
     model_config = ConfigDict(validate_assignment=True)
 
     node: NodeId
     target: Flag | None = None
-    """Whether the node is one of those sought. Needed when `outcome` is `ok`."""
+    """Whether the node is one of those sought. Needed when `outcome` is `ok`, but not for a page."""
     outcome: Outcome = "ok"
-    """`gone`: deleted or forbidden; costs one query. `retry`: costs nothing, and is offered again later."""
+    """`unlabelled`: fetched, and the label will come later. `gone`: deleted or forbidden. `retry`: failed at
+    no cost, and is offered again later."""
     attributes: Attributes | None = None
     text: Text | None = None
     neighbors: Links = Field(default_factory=list)
@@ -88,14 +112,40 @@ class Observation(Model):
     """The id that the fetch led to. The two merge and count once."""
     retry_after: Seconds | None = None
     """With `retry`: the seconds to wait before the node is offered again."""
+    more: Cursor | None = None
+    """More links can be had: the source's cursor for them, which the session hands back unread."""
+    cursor: Cursor | None = None
+    """The page that this answers, as its pick named it."""
+    cost: Count | None = None
+    """In units of the budget. By default 1 for whatever was picked, and 0 for anything else."""
+    by: Name | None = None
+    """Who gave the label."""
+    reason: Note | None = None
+    """Why."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_provenance(cls, fields: Any) -> Any:
+        if not (isinstance(fields, dict) and "imported" in fields):
+            return fields
+        if fields.get("outcome") == "gone":
+            return {"node": fields.get("node"), "outcome": "gone"}
+        return {name: value for name, value in fields.items() if name not in PROVENANCE}
 
     @model_validator(mode="after")
     def _fits_outcome(self) -> Self:
         if self.outcome == "ok":
-            if self.target is None:
-                raise ValueError("target is missing: give true or false, or the outcome gone or retry")
-        elif self.target is not None or self.neighbors or self.in_neighbors or self.same_as:
-            raise ValueError(f"the outcome {self.outcome} takes no target, neighbors or same_as")
+            if self.target is None and self.cursor is None:
+                raise ValueError(
+                    "target is missing: give true or false, or the outcome unlabelled, gone or retry"
+                )
+        elif self.outcome == "unlabelled":
+            if self.target is not None:
+                raise ValueError("the outcome unlabelled takes no target")
+        elif self.target is not None or self.neighbors or self.in_neighbors or self.same_as or self.more:
+            raise ValueError(f"the outcome {self.outcome} takes no target, neighbors, more or same_as")
         if self.retry_after is not None and self.outcome != "retry":
             raise ValueError("retry_after goes with the outcome retry")
+        if self.cursor is not None and self.same_as not in (None, self.node):
+            raise ValueError("a page takes no same_as: give that with the node's own fetch")
         return self

@@ -3,7 +3,6 @@
 from fastapi import APIRouter, Response
 
 from harvest import wire
-from harvest.errors import InvalidInput
 from harvest.session import Session
 from service.api.access import Live
 from service.api.bodies import JsonRoute
@@ -22,8 +21,7 @@ async def report_observations(report: wire.Report, live: Live) -> Response:
             return _growing(session, live).report(report.observations, report.next)
         except SessionFull:
             # It still takes the fetches that it asked for, since they are paid for.
-            state, nodes = session.state, [seen.node for seen in report.observations]
-            if nodes and all(node in state.leases.offers or state.record(node) for node in nodes):
+            if report.observations and all(session.has_offered(seen.node) for seen in report.observations):
                 return session.report(report.observations)
             raise
 
@@ -56,15 +54,16 @@ async def add_seeds(added: wire.Seeds, live: Live) -> Response:
     )
 
 
+@router.post("/candidates", response_model=wire.Changed)
+async def add_candidates(added: wire.Candidates, live: Live) -> Response:
+    """Put nodes on offer without a parent, to be ranked with the rest of the frontier."""
+    return await live.write(lambda session: _growing(session, live).add_candidates(added.candidates))
+
+
 @router.post("/labels", response_model=wire.Changed)
 async def correct_labels(corrections: wire.Labels, live: Live) -> Response:
-    """Correct the labels of reported nodes. Counts and models follow; the history stays."""
-    labels: dict[str, bool] = {}
-    for place, label in enumerate(corrections.labels):
-        if label.node in labels:
-            raise InvalidInput(f"labels[{place}].node: it is listed twice; give each node one label")
-        labels[label.node] = label.target
-    return await live.write(lambda session: session.relabel(labels))
+    """Label fetched nodes, or correct their labels. Counts and models follow; the history stays."""
+    return await live.write(lambda session: session.relabel(corrections.labels))
 
 
 @router.post("/exclusions", response_model=wire.Changed)

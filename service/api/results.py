@@ -16,13 +16,19 @@ async def list_nodes(wanted: Annotated[wire.NodeFilter, Query()], live: Live) ->
     return await live.show(lambda session: session.nodes(**dict(wanted)))
 
 
+@router.get("/node", response_model=wire.NodeInfo)
+async def get_node(wanted: Annotated[wire.NodeQuery, Query()], live: Live) -> Response:
+    """What is known of one node, fetched or not."""
+    return await live.show(lambda session: session.node(wanted.node))
+
+
 @router.get("/history", response_model=wire.Page[wire.Step])
 async def list_history(paging: Annotated[wire.Paging, Query()], live: Live) -> Response:
     """The queries, oldest first."""
     return await live.show(lambda session: session.history(**dict(paging)))
 
 
-@router.get("/frontier", response_model=wire.Page[wire.Candidate])
+@router.get("/frontier", response_model=wire.Page[wire.FrontierNode])
 async def list_frontier(paging: Annotated[wire.Paging, Query()], live: Live) -> Response:
     """The nodes that could be offered now, best first."""
     return await live.show(lambda session: session.frontier(**dict(paging)))

@@ -4,24 +4,22 @@ import asyncio
 import hashlib
 import tempfile
 import uuid
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from harvest import wire
 from harvest.engine import views
-from harvest.errors import InvalidInput
-from harvest.formats import exports
+from harvest.formats import archives, exports
 from harvest.selection.strategies import catalogue
 from harvest.session import Session
-from harvest.wire.requests import Name
+from harvest.wire.base import Name
 from service.api.access import Live, answer, idempotency_key, live_sessions
 from service.api.bodies import JsonRoute, chunks
 from service.api.transfers import Download, hold_place
 from service.limits import MAX_ARCHIVE
 from service.live.session import Key, LiveSession
-from service.storage import archives
 
 router = APIRouter(prefix="/v1", tags=["Sessions"], route_class=JsonRoute)
 
@@ -33,12 +31,6 @@ FILE = {"schema": {"type": "string", "format": "binary"}}
 class SessionFilter(wire.Paging):
     name: Name | None = None
     """Only the sessions with exactly this name."""
-
-
-class Export(wire.Model):
-    format: Literal["csv", "jsonl", "graphml", "ris", "archive"] = "csv"
-    target: bool | None = None
-    """Only the targets, or only the others."""
 
 
 @router.post("/sessions", status_code=201, response_model=wire.SessionInfo)
@@ -55,7 +47,7 @@ def list_sessions(wanted: Annotated[SessionFilter, Query()], request: Request) -
     store, limit = live_sessions(request).store, live_sessions(request).limits.session_bytes
     start = None if wanted.cursor is None else views.offset(wanted)
     listings, now = store.listings(start, wanted.limit + 1, wanted.name), store.now()
-    infos = ((serial, _marked(_aged(info, now), nbytes > limit)) for serial, (info, nbytes) in listings)
+    infos = ((serial, _marked(info.at(now), nbytes > limit)) for serial, (info, nbytes) in listings)
     return views.page(infos, wanted.limit)
 
 
@@ -106,18 +98,16 @@ async def delete_session(live: Live) -> None:
     dependencies=[Depends(hold_place)],
     responses={200: {"content": dict.fromkeys(EXPORT_TYPES, FILE)}},
 )
-async def export_session(wanted: Annotated[Export, Query()], live: Live) -> StreamingResponse:
+async def export_session(wanted: Annotated[wire.Export, Query()], live: Live) -> StreamingResponse:
     """The reported nodes as of one moment, or the whole session as an archive."""
     if wanted.format == "archive":
-        if wanted.target is not None:
-            raise InvalidInput("target: an archive holds the whole session; leave target out")
         store = live.sessions.store
         head = await asyncio.to_thread(store.head, live.id)
         content = archives.pack(store.events(head), head.version)
         media_type, suffix = ARCHIVE_TYPE, "harvest"
     else:
-        snapshot = await live.read(lambda session: views.snapshot(session.state))
-        content = exports.export(snapshot, wanted.format, wanted.target)
+        results = await live.read(lambda session: session.results(wanted))
+        content = exports.export(results, wanted.format)
         media_type, suffix = exports.FORMATS[wanted.format].media_type, wanted.format
     headers = {"Content-Disposition": f'attachment; filename="{live.id}.{suffix}"'}
     return Download(content, media_type=media_type, headers=headers)
@@ -135,17 +125,9 @@ def _new_id(key: Key | None) -> str:
 
 
 def _is_full(session: Session, live: Live) -> bool:
-    return session.state.nbytes > live.sessions.limits.session_bytes
+    return session.nbytes > live.sessions.limits.session_bytes
 
 
 def _marked(info: wire.SessionInfo, full: bool) -> wire.SessionInfo:
     """A session does not know of the server's limit on its size."""
     return info.model_copy(update={"status": "full"}) if full and info.status != "budget_spent" else info
-
-
-def _aged(info: wire.SessionInfo, now: float) -> wire.SessionInfo:
-    """A stored summary, less the leases that must have run out since it was written."""
-    if not info.leased or now < info.updated_at.timestamp() + info.lease_seconds:
-        return info
-    status = "ready" if info.status == "wait" else info.status
-    return info.model_copy(update={"leased": 0, "frontier": info.frontier + info.leased, "status": status})

@@ -2,7 +2,8 @@
 
 from fastapi import APIRouter
 
-from harvest.crawling.registry import SourceList, installed_sources
+from harvest.crawling.registry import installed_sources
+from harvest.wire import SourceList
 
 router = APIRouter(prefix="/v1", tags=["Sessions"])
 

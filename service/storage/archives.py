@@ -1,37 +1,23 @@
-"""A session as one file: a header line and then its events, as gzipped JSON Lines."""
+"""Reading an archive within a server's limits."""
 
 import gzip
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import IO, Literal
+from typing import IO
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from pydantic_core import to_json
 
 from harvest.errors import InvalidInput
+from harvest.formats.archives import FORMAT, Header
 from service import bounds
 from service.limits import MAX_BODY, MAX_BODY_VALUES, MIB
 
-FORMAT = 1
 MAX_LINE = 5 * MAX_BODY // 2
 """An event holds at most one request's body, which can grow when it is written out again: 1e15 does."""
 MAX_VALUES = MAX_BODY_VALUES + 100_000
 """It also spells out the defaults that the body left out."""
-
-
-class Header(BaseModel):
-    archive: Literal["graph-harvest"]
-    format: int
-    events: int = 0
-
-
-def pack(payloads: Iterable[bytes], count: int) -> Iterator[bytes]:
-    header = Header(archive="graph-harvest", format=FORMAT, events=count)
-    packer = zlib.compressobj(level=3, wbits=16 + zlib.MAX_WBITS)
-    yield packer.compress(header.model_dump_json().encode() + b"\n")
-    yield from filter(None, (packer.compress(payload + b"\n") for payload in payloads))
-    yield packer.flush()
 
 
 def unpack(file: IO[bytes]) -> Iterator[bytes]:

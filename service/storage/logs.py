@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Double, bindparam, exc, insert, literal_column, select, update
 
-from harvest.wire import SessionInfo
+from harvest.engine.expiry import Summary
 from service.errors import Unavailable
 from service.storage import payloads
 from service.storage.databases.base import BATCH_BYTES, Commit, Database, reported
@@ -44,7 +44,7 @@ class StoredAnswer(NamedTuple):
 class Listing(NamedTuple):
     """What a listing shows of a session without opening it."""
 
-    info: SessionInfo
+    info: Summary
     nbytes: int
 
     def columns(self) -> dict[str, Any]:

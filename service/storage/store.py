@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Double, Select, bindparam, literal_column, select, update
 
-from harvest.wire import SessionInfo
+from harvest.engine.expiry import Summary
 from service.errors import NoSuchSession, Unavailable
 from service.storage import logs
 from service.storage.databases import connect
@@ -79,7 +79,7 @@ class Store:
             query = query.where(sessions.c.name == name)
         with reported(), self.database.read() as connection:
             rows = connection.execute(query).all()
-        return [(serial, Listing(SessionInfo.model_validate_json(info), size)) for serial, info, size in rows]
+        return [(serial, Listing(Summary.model_validate_json(info), size)) for serial, info, size in rows]
 
     def delete(self, session_id: str) -> Iterator[None]:
         """Hide a session at once, and give the steps that clear its rows away. `tidy` does any left."""

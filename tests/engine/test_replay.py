@@ -1,5 +1,6 @@
 """Whatever the calls, any prefix of the log replays to the state that the session had then."""
 
+import io
 from contextlib import suppress
 
 import numpy as np
@@ -8,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harvest import InvalidInput, Session
-from harvest.engine import events, views
+from harvest.engine import events
 from harvest.features import Feature
 from tests.engine.campaigns import Clock
 
@@ -17,10 +18,17 @@ nodes = st.lists(node, max_size=4)
 links = st.lists(
     node | st.fixed_dictionaries({"node": node, "text": st.sampled_from(["x", "y z"])}), max_size=5
 )
-finding = st.fixed_dictionaries({"target": st.booleans(), "neighbors": links})
+cursor = st.sampled_from(["p1", "p2", "p3"])
+label = st.fixed_dictionaries({"target": st.booleans()}, optional={"by": st.sampled_from(["one", "two"])})
+finding = st.builds(
+    dict.__or__,
+    label | st.just({"outcome": "unlabelled"}),
+    st.fixed_dictionaries({"neighbors": links}, optional={"more": cursor, "text": st.sampled_from("tu")}),
+)
 answer = st.one_of(
     finding,
     st.builds(lambda found, other: found | {"same_as": other}, finding, node),
+    st.builds(lambda found, page: found | {"cursor": page, "cost": 2}, finding, cursor),
     st.just({"outcome": "gone"}),
     st.just({"outcome": "retry"}),
 )
@@ -34,6 +42,13 @@ call = st.one_of(
     st.tuples(
         st.just("update"), st.fixed_dictionaries({"budget": st.integers(0, 30), "paused": st.booleans()})
     ),
+    st.tuples(
+        st.just("update"), st.fixed_dictionaries({"follow": st.sampled_from(["all", "targets", "none"])})
+    ),
+    st.tuples(
+        st.just("add_candidates"),
+        st.lists(st.fixed_dictionaries({"node": node, "neighbors": links}), max_size=3),
+    ),
     st.tuples(st.just("sleep"), st.sampled_from([1, 200, 400])),
 )
 
@@ -44,42 +59,57 @@ def perform(session, clock, name, argument):
     elif name == "update":
         session.update(**argument)
     elif name == "fetch":
-        session.report([{"node": pick.node, **argument} for pick in session.next().picks])
+        for pick in session.next().picks:
+            seen = argument | {"node": pick.node, "cursor": pick.cursor}
+            session.observe(seen | {"same_as": None} if pick.cursor else seen)
     else:
         with suppress(InvalidInput):
             getattr(session, name)(argument)
 
 
 def picture(session):
-    state, snapshot = session.state, views.snapshot(session.state)
+    state, exported = session._state, io.BytesIO()
+    session.export(exported, "jsonl")
     return (
         session.info(),
         session.nodes(),
         session.history(),
         sorted(candidate.node for candidate in session.frontier().items),
-        sorted((snapshot.ids[one], snapshot.ids[other]) for one, other in snapshot.edges),
+        exported.getvalue(),
         dict(state.leases.live),
         dict(state.leases.waiting),
-        {name: np.asarray(value).tolist() for name, value in vars(state.policy.bandit).items()},
+        {name: np.asarray(value).tolist() for name, value in vars(session._policy.bandit).items()},
     )
 
 
 def check_leases_and_features(session, before):
-    info, state = session.info(), session.state
+    info, state = session.info(), session._state
     if set(state.leases.live) - before:
         assert info.spent + info.leased <= info.budget
     assert not any(learner.failures for learner in info.learners)
-    graph = state.graph
-    assert graph.open_count == graph.open.sum()
-    for candidate in session.frontier().items:
-        assert not (state.record(candidate.node) or candidate.node in state.leases.live)
+    graph, offered = state.graph, session.frontier().items
+    assert (state.frontier.count, state.frontier.page_count) == (
+        state.frontier.open.sum(),
+        state.frontier.pages.sum(),
+    )
+    waiting = [node for node, until in state.leases.waiting.items() if until > session._clock()]
+    assert info.frontier + info.pages == len(offered) + sum(bool(state.on_offer(node)) for node in waiting)
+    assert info.spent == sum(step.cost for step in session.history().items)
+    if info.status in ("ready", "exhausted"):
+        assert bool(offered) == (info.status == "ready")
+    for vertex, node in enumerate(graph.ids.first(len(graph))):
+        expected = None if state.leases.holds(node) else state.on_offer(node)
+        assert (state.frontier.open[vertex], state.frontier.pages[vertex]) == (
+            expected == "fetch",
+            expected == "page",
+        )
+    for vertex in np.flatnonzero(state.frontier.open & ~graph.fetched):
         # The running sums agree with a count from scratch, through every merge and correction.
-        vertex = graph.ids.find(candidate.node)
-        around = set(graph.neighbors(vertex).tolist())
-        assert candidate.target_neighbors == sum(state.records[each].target for each in around)
+        around = {each for each in graph.neighbors(vertex).tolist() if graph.fetched[each]}
         triangles = sum(len(around.intersection(graph.neighbors(each).tolist())) for each in around) / 2
-        (row,) = state.policy.evidence.features(np.array([vertex], np.int32))
+        (row,) = session._policy.evidence.features(np.array([vertex], np.int32))
         assert np.expm1(row[Feature.TRIANGLES]) == pytest.approx(triangles, abs=1e-3)
+        assert np.expm1(row[[Feature.TARGETS, Feature.OTHERS]]).sum() == pytest.approx(len(around), abs=1e-3)
 
 
 @settings(max_examples=150)
@@ -96,7 +126,7 @@ def test_any_prefix_of_the_log_replays_to_the_live_state(calls, directed, bandit
         journal=lambda event: log.append(events.encode(event)),
     )
     for name, argument in calls:
-        leased = set(session.state.leases.live)
+        leased = set(session._state.leases.live)
         perform(session, clock, name, argument)
         check_leases_and_features(session, leased)
         moments.append((len(log), clock.now, picture(session)))

@@ -70,9 +70,21 @@ def follow_every_rule(http):
     report(http, path, {"node": "backed off", "outcome": "retry"})
     time.sleep(1.1)
     report(http, path, hit("late"))
+    post("candidates", candidates=[{"node": "pooled", "text": "Kept", "neighbors": ["cited"]}, "bare"])
+    take("pooled", "paged", "circling", "deleted")
+    report(http, path, {"node": "pooled", "outcome": "unlabelled", "cost": 3}, hit("deleted"))
+    report(http, path, hit("paged", more="1"), hit("circling", more="1"), hit("a", "e", text="Longer"))
+    pages = [("paged", "1", "2"), ("circling", "1", "1")]
+    report(
+        http,
+        path,
+        *({"node": node, "cursor": at, "more": more, "neighbors": ["f"]} for node, at, more in pages),
+    )
+    report(http, path, {"node": "known", "outcome": "gone"}, hit("paged", by="first", reason="Why"))
+    post("labels", labels=[{"node": "paged", "target": False, "by": "second"}])
     post("seeds", seeds=["pardoned"], random_nodes=["drawn", "drawn"])
     lease(http, path, 2)
-    ok(http.patch(path, json={"budget": 60, "paused": True}))
+    ok(http.patch(path, json={"budget": 60, "paused": True, "follow": "targets", "topic": "Reefs"}))
 
 
 def crawl(http, name, **settings):

@@ -8,14 +8,14 @@ import networkx
 import pytest
 
 from harvest import Session
-from harvest.engine.views import snapshot
 from harvest.formats.exports import FORMATS, export
+from harvest.wire import Export
 
 PAPER = {"title": "Kernels", "doi": "https://doi.org/10.1/x", "year": 2009, "authors": ["Ng, A", "Li, B"]}
 
 
 def written(session, format, target=None):
-    return b"".join(export(snapshot(session.state), format, target)).decode()
+    return b"".join(export(session.results(Export(target=target)), format)).decode()
 
 
 def rows(session, target=None):

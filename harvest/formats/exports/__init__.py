@@ -1,10 +1,9 @@
 """A session's results in the formats of spreadsheets, programs, graph tools and reference managers."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
-from harvest.engine.views import Snapshot
+from harvest.engine.results import Results
 from harvest.formats.exports import graphs, references
 
 CHUNK = 2**16
@@ -12,7 +11,7 @@ CHUNK = 2**16
 
 class Format(NamedTuple):
     media_type: str
-    write: Callable[[Snapshot], Iterable[str]]
+    write: Callable[[Results], Iterable[str]]
 
 
 FORMATS = {
@@ -23,16 +22,10 @@ FORMATS = {
 }
 
 
-def export(snapshot: Snapshot, format: str, target: bool | None = None) -> Iterator[bytes]:
-    """The file in pieces, as UTF-8. `target` keeps only the targets, or only the others."""
-    if target is not None:
-        snapshot = replace(
-            snapshot, records=[record for record in snapshot.records if record.target == target]
-        )
-        if format == "graphml":
-            snapshot = graphs.induced(snapshot)
+def export(results: Results, format: str) -> Iterator[bytes]:
+    """The file in pieces, as UTF-8."""
     piece = bytearray()
-    for text in FORMATS[format].write(snapshot):
+    for text in FORMATS[format].write(results):
         piece += text.encode()
         if len(piece) >= CHUNK:
             yield bytes(piece)

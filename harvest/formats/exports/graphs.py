@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 from xml.sax.saxutils import escape, quoteattr
 
 import numpy as np
 
-from harvest.engine.views import Snapshot
+from harvest.arrays import Ints
+from harvest.engine.graph import IN, OUT, SHIFT
+from harvest.engine.results import Results
 
 # JSON allows these inside a string, but many readers end a line at them.
 LINE_BREAK = re.compile("[\x85\u2028\u2029]")
@@ -25,33 +26,31 @@ FIELDS = {
     "degree": "long",
     "aliases": "string",
     "text": "string",
+    "parents": "string",
+    "complete": "boolean",
+    "at": "string",
+    "by": "string",
+    "reason": "string",
+    "labels": "string",
+    "conflict": "boolean",
 }
 EDGES_AT_ONCE = 4096
 
 
-def induced(snapshot: Snapshot) -> Snapshot:
-    """With only the links among the records."""
-    kept = list(_vertices(snapshot).values())
-    return replace(snapshot, edges=snapshot.edges[np.isin(snapshot.edges, kept).all(axis=1)])
-
-
-def json_lines(snapshot: Snapshot) -> Iterator[str]:
-    arcs = snapshot.edges if snapshot.directed else np.concatenate([snapshot.edges, snapshot.edges[:, ::-1]])
-    ends = arcs[np.argsort(arcs[:, 0], kind="stable"), 1]
-    starts = np.concatenate([[0], np.cumsum(np.bincount(arcs[:, 0], minlength=len(snapshot.ids)))])
-    vertices = _vertices(snapshot)
-    for node in snapshot.nodes():
-        vertex = vertices[node.node]
-        neighbors = [snapshot.ids[end] for end in ends[starts[vertex] : starts[vertex + 1]].tolist()]
-        line = json.dumps({**vars(node), "neighbors": neighbors}, ensure_ascii=False)
+def json_lines(results: Results) -> Iterator[str]:
+    for (vertex, record), node in zip(results.records.items(), results.nodes(), strict=True):
+        fields = node.model_dump(mode="json") | {"neighbors": results.linked(vertex, OUT)}
+        if results.directed and record.in_listed is not None:
+            fields["in_neighbors"] = results.linked(vertex, IN)
+        line = json.dumps(fields, ensure_ascii=False)
         yield LINE_BREAK.sub(lambda found: f"\\u{ord(found[0]):04x}", line) + "\n"
 
 
-def graphml(snapshot: Snapshot) -> Iterator[str]:
-    """The reported nodes, and with the outcome `seen` those that they link to."""
-    types = FIELDS | _attribute_types(snapshot)
+def graphml(results: Results) -> Iterator[str]:
+    """The nodes and their links. In a whole session, the nodes that are only seen come too."""
+    types = FIELDS | _attribute_types(results)
     keys = {name: f"d{place}" for place, name in enumerate(types)}
-    ids, vertices = _xml_ids(snapshot.ids), _vertices(snapshot)
+    ids, edges = _xml_ids(list(results.ids.first(len(results.starts) - 1))), _edges(results)
 
     def element(vertex: int, fields: Mapping[str, Any]) -> str:
         data = (
@@ -64,21 +63,25 @@ def graphml(snapshot: Snapshot) -> Iterator[str]:
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
     for name, kind in types.items():
         yield f'<key id="{keys[name]}" for="node" attr.name={quoteattr(_legal(name))} attr.type="{kind}"/>\n'
-    yield f'<graph edgedefault="{"directed" if snapshot.directed else "undirected"}">\n'
-    for node in snapshot.nodes():
+    yield f'<graph edgedefault="{"directed" if results.directed else "undirected"}">\n'
+    for vertex, node in zip(results.records, results.nodes(), strict=True):
         attributes = {_renamed(name): value for name, value in (node.attributes or {}).items()}
-        yield element(vertices[node.node], {name: getattr(node, name) for name in FIELDS} | attributes)
-    for vertex in np.setdiff1d(snapshot.edges, list(vertices.values())).tolist():
+        yield element(vertex, node.model_dump(mode="json", include=set(FIELDS)) | attributes)
+    for vertex in np.setdiff1d(edges, list(results.records)).tolist():
         yield f'<node id={ids[vertex]}><data key="{keys["outcome"]}">seen</data></node>\n'
-    for start in range(0, len(snapshot.edges), EDGES_AT_ONCE):
-        edges = snapshot.edges[start : start + EDGES_AT_ONCE].tolist()
-        yield "".join(f"<edge source={ids[source]} target={ids[end]}/>\n" for source, end in edges)
+    for start in range(0, len(edges), EDGES_AT_ONCE):
+        some = edges[start : start + EDGES_AT_ONCE].tolist()
+        yield "".join(f"<edge source={ids[source]} target={ids[end]}/>\n" for source, end in some)
     yield "</graph>\n</graphml>\n"
 
 
-def _vertices(snapshot: Snapshot) -> dict[str, int]:
-    recorded = {record.node for record in snapshot.records}
-    return {node: vertex for vertex, node in enumerate(snapshot.ids) if node in recorded}
+def _edges(results: Results) -> Ints:
+    """Rows of source and target vertex. An undirected edge is listed once."""
+    lengths, ends = np.diff(results.starts), results.arcs >> SHIFT
+    sources = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+    listed = results.arcs & OUT > 0 if results.directed else sources < ends
+    edges = np.column_stack([sources[listed], ends[listed]])
+    return edges if results.is_whole else edges[np.isin(edges, list(results.records)).all(axis=1)]
 
 
 def _renamed(attribute: str) -> str:
@@ -87,9 +90,9 @@ def _renamed(attribute: str) -> str:
     )
 
 
-def _attribute_types(snapshot: Snapshot) -> dict[str, str]:
+def _attribute_types(results: Results) -> dict[str, str]:
     found: dict[str, set[type]] = {}
-    for record in snapshot.records:
+    for record in results.records.values():
         for name, value in (record.attributes or {}).items():
             if value is not None:
                 too_long = isinstance(value, int) and abs(value) >= 2**63

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from harvest.engine.views import Snapshot
+from harvest.engine.results import Results
 from harvest.wire import NodeInfo
 
 # Matching after apostrophes too keeps the escape reversible.
@@ -38,9 +38,9 @@ def reference(node: NodeInfo) -> Reference:
     return Reference(title, abstract, values("authors"), year, venue, doi, url)
 
 
-def csv_rows(snapshot: Snapshot) -> Iterator[str]:
+def csv_rows(results: Results) -> Iterator[str]:
     yield _row("node", "included", *Reference._fields, *PROVENANCE, "aliases", "attributes")
-    for node in snapshot.nodes():
+    for node in results.nodes():
         cited = reference(node)
         # One column holds the other attributes: with no schema, there can be as many names as nodes.
         others = {name: value for name, value in (node.attributes or {}).items() if name not in CITATION}
@@ -53,8 +53,8 @@ def csv_rows(snapshot: Snapshot) -> Iterator[str]:
         )
 
 
-def ris_entries(snapshot: Snapshot) -> Iterator[str]:
-    for node in snapshot.nodes():
+def ris_entries(results: Results) -> Iterator[str]:
+    for node in results.nodes():
         cited = reference(node)
         reached = "imported" if node.imported else f"query {node.step}, picked by {node.learner}"
         fields = [

@@ -1,0 +1,78 @@
+"""The frontier for readers: each node with the learner and the evidence behind it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from harvest.arrays import Floats
+from harvest.engine import views
+from harvest.engine.graph import OTHER, TARGET
+from harvest.engine.state import State
+from harvest.features import Feature
+from harvest.selection.arms import Arm
+from harvest.selection.evidence import Evidence
+from harvest.wire import FrontierNode
+
+QUEUED = {"seed": "It is a seed.", "random_node": "It was drawn at random.", "walk": "The walk goes there."}
+
+
+def frontier_node(
+    state: State,
+    vertex: int,
+    learner: str,
+    score: float | None = None,
+    hints: Sequence[str] = (),
+    reasons: Sequence[str] = (),
+) -> FrontierNode:
+    graph, record = state.graph, state.records.get(vertex)
+    node, labels = graph.ids[vertex], graph.labels[graph.neighbors(vertex)]
+    targets, others = int((labels == TARGET).sum()), int((labels == OTHER).sum())
+    cursor = record.more if record and state.missing(node) == "page" else None
+    if queued := state.queue.get(node) or state.dequeued.get(node):
+        learner, score = queued, None
+    sentences = ["It has more links to read." if cursor else QUEUED.get(learner, ""), *reasons]
+    if targets or others:
+        sentences.append(f"It is linked with {_counted(targets, 'target')} and {_counted(others, 'other')}.")
+    if hints:
+        sentences.append(f"Like the targets, it has: {', '.join(hints)}.")
+    return FrontierNode(
+        node=node,
+        learner="page" if cursor else learner,
+        score=None if cursor else score,
+        via=graph.via(vertex),
+        target_neighbors=targets,
+        other_neighbors=others,
+        hints=list(hints),
+        why=" ".join(filter(None, sentences)) or "Nothing speaks for it yet.",
+        title=views.title(state, vertex),
+        cursor=cursor,
+    )
+
+
+def explain(evidence: Evidence, arms: Sequence[Arm], vertices: list[int]) -> list[FrontierNode]:
+    """Each is put down to the arm that ranks it highest among these; the first arm wins a tie."""
+    array = np.array(vertices, np.int32)
+    by_arm = _scores(arms, evidence.features(array))
+    names, scores = list(by_arm), np.array(list(by_arm.values()))
+    keenest = np.argmax([np.searchsorted(np.sort(row), row) for row in scores], axis=0)
+    hints = evidence.hints.evidence(array)
+    return [
+        frontier_node(
+            evidence.state, vertex, names[keenest[place]], scores[keenest[place], place], hints[place]
+        )
+        for place, vertex in enumerate(vertices)
+    ]
+
+
+def _scores(arms: Sequence[Arm], features: Floats) -> dict[str, Floats]:
+    scores = {}
+    for arm in arms:
+        with suppress(Exception):  # A learner's failure is the next pick's to find and to log.
+            if arm.ready:
+                scores[arm.name] = arm.ask(features)
+    return scores or {"mod": features[:, Feature.TARGETS]}
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
