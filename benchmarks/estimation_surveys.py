@@ -82,7 +82,7 @@ def measure(graph, in_links, runs):
     means, walk_means, bins, mean_held, share_held = [], [], [], [], []
     for run in range(runs):
         session, _ = survey(source, run, workers=8)
-        evidence = session.evidence()
+        evidence = session.core.evidence()
         for estimator, estimates in found.items():
             estimates.append(walked_distribution(evidence, estimator))
         answer, share = sessions.degree(evidence), sessions.prevalence(evidence).population
@@ -113,7 +113,7 @@ def parallelism():
     source = Source("enron", "undirected")
     for workers in (1, 8, 64):
         session, rounds = survey(source, 0, workers)
-        evidence, spent = session.evidence(), session.info().spent
+        evidence, spent = session.core.evidence(), session.info().spent
         wasted = spent - len({visit.node for visit in evidence.visits})
         row(
             workers,

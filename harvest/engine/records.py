@@ -21,7 +21,6 @@ class Record(NamedTuple):
     """A node that was fetched, or found to be gone."""
 
     node: str
-    at: float
     step: int | None
     """The number of the query that fetched it; None if it was imported."""
     learner: str | None

@@ -54,7 +54,7 @@ def observe(state: State, seen: Observation, now: float) -> None:
     _charge(state, seen, choice, now)
     state.changes.append(Answered(vertex, seen))
     if seen.outcome == "gone":
-        status = _lose(state, vertex, seen, choice, now)
+        status = _lose(state, vertex, seen, choice)
     else:
         # A fetch that turns out to show a known node adds its links, and replaces nothing.
         is_further = not (choice and not choice.cursor and vertex not in state.tried_again)
@@ -92,15 +92,15 @@ def _charge(state: State, seen: Observation, choice: Choice | None, now: float) 
         state.spent += cost
 
 
-def _reached(state: State, vertex: int, choice: Choice | None, now: float) -> Record:
+def _reached(state: State, vertex: int, choice: Choice | None) -> Record:
     """A record that says only how the node was reached."""
     node, earlier = state.graph.ids[vertex], state.records.get(vertex)
     aliases = earlier.aliases if earlier else ()
     if choice is None:
-        return Record(node, now, None, None, None, 0, aliases=aliases)
+        return Record(node, None, None, None, 0, aliases=aliases)
     parent = state.record(choice.via) if choice.via else None
     depth = parent.depth + 1 if parent else 0
-    return Record(node, now, len(state.queries), choice.learner, choice.via, depth, aliases=aliases)
+    return Record(node, len(state.queries), choice.learner, choice.via, depth, aliases=aliases)
 
 
 def _with_candidate(state: State, vertex: int, record: Record) -> Record:
@@ -116,10 +116,10 @@ def _with_candidate(state: State, vertex: int, record: Record) -> Record:
     )
 
 
-def _lose(state: State, vertex: int, seen: Observation, choice: Choice | None, now: float) -> ResultStatus:
+def _lose(state: State, vertex: int, seen: Observation, choice: Choice | None) -> ResultStatus:
     record = state.records.get(vertex)
     if record is None:
-        record = _with_candidate(state, vertex, _reached(state, vertex, choice, now)._replace(gone=True))
+        record = _with_candidate(state, vertex, _reached(state, vertex, choice)._replace(gone=True))
         state.records.store(vertex, record)
         return "recorded" if choice else "imported"
     if seen.cursor:
@@ -134,9 +134,9 @@ def _lose(state: State, vertex: int, seen: Observation, choice: Choice | None, n
 
 
 def _fetch(state: State, vertex: int, seen: Observation, choice: Choice | None, now: float) -> ResultStatus:
-    record, lost = _reached(state, vertex, choice, now), state.records.get(vertex)
+    record, lost = _reached(state, vertex, choice), state.records.get(vertex)
     if lost and not choice and not seen.same_as:
-        record = lost._replace(gone=False, at=now)  # The query that found it gone has paid for it.
+        record = lost._replace(gone=False)  # The query that found it gone has paid for it.
     state.graph.fetched[vertex] = True
     record = record._replace(
         listed=state.link(vertex, seen.neighbors, OUT),

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from harvest.arrays import Ints
 from harvest.engine import views
-from harvest.engine.graph import PARENT, SHIFT
+from harvest.engine.graph import OUT, PARENT, SHIFT
 from harvest.engine.state import State
 from harvest.wire import NodeInfo
 
@@ -33,4 +35,7 @@ class Results:
     def linked(self, vertex: int, flags: int) -> list[str]:
         """The ids at the other end of its arcs that have any of these flags."""
         arcs: Ints = self.arcs[self.starts[vertex] : self.starts[vertex + 1]]
-        return [self.ids[other] for other in (arcs[arcs & flags > 0] >> SHIFT).tolist()]
+        others = arcs[arcs & flags > 0] >> SHIFT
+        if flags == OUT and not self.directed:  # Those that became known after it come first.
+            others = np.append(others[others > vertex], np.sort(others[others < vertex]))
+        return [self.ids[other] for other in others.tolist()]

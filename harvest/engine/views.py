@@ -10,7 +10,7 @@ import numpy as np
 
 from harvest.engine import expiry
 from harvest.engine.graph import PARENT
-from harvest.engine.records import Record
+from harvest.engine.records import Record, Vote
 from harvest.engine.reports import UNPICKED
 from harvest.engine.state import State
 from harvest.engine.texts import Texts
@@ -119,10 +119,10 @@ def describe(record: Record, texts: Texts, parents: list[str], outcome: str | No
             "text": texts.text(record.text),
             "parents": parents,
             "complete": record.complete and not outcome,
-            "at": None if outcome else moment(record.at),
+            "labelled_at": label and _signed_at(label),
             "by": label and label.by,
             "reason": label and label.reason,
-            "labels": [LabelInfo(**vote._asdict() | {"at": moment(vote.at)}) for vote in record.votes],
+            "labels": [LabelInfo(**vote._asdict() | {"at": _signed_at(vote)}) for vote in record.votes],
             "conflict": record.conflict,
         }
     )
@@ -137,7 +137,7 @@ def record_of(state: State, vertex: int) -> Record:
     via = offer.via if offer else state.graph.via(vertex)
     parent = state.record(via) if via else None
     learner, depth = offer.learner if offer else None, parent.depth + 1 if parent else 0
-    return Record(node, 0, None, learner, via, depth, attributes=attributes, text=text)
+    return Record(node, None, learner, via, depth, attributes=attributes, text=text)
 
 
 def node(state: State, name: str, now: float) -> NodeInfo:
@@ -238,6 +238,10 @@ def title(state: State, vertex: int) -> str | None:
     record = state.records.get(vertex)
     text = state.texts.text(record.text if record else state.hints.of(vertex)[0])
     return text and text[:TITLE_LENGTH]
+
+
+def _signed_at(vote: Vote) -> datetime | None:
+    return moment(vote.at) if vote.by or vote.reason else None
 
 
 def _described(state: State, vertex: int, record: Record, outcome: str | None) -> NodeInfo:

@@ -38,7 +38,7 @@ def degree(
 ) -> wire.DegreeEstimate:
     """The distribution of degrees. `direction` matters in a directed session only."""
     validated(wire.DegreeQuery, direction=direction, estimator=estimator, graph_nodes=graph_nodes)
-    evidence = session if isinstance(session, Evidence) else session.evidence(in_links=direction == "in")
+    evidence = session if isinstance(session, Evidence) else session.core.evidence(in_links=direction == "in")
     inward, rate = evidence.directed and direction == "in", evidence.link_sampling_rate
     if inward and not evidence.shows_in_links:
         return _hidden_in_degree(evidence, graph_nodes)
@@ -75,7 +75,7 @@ def prevalence(
 ) -> wire.PrevalenceEstimate:
     """The share of nodes that are targets."""
     validated(wire.PrevalenceQuery, estimator=estimator)
-    evidence = session if isinstance(session, Evidence) else session.evidence()
+    evidence = session if isinstance(session, Evidence) else session.core.evidence()
 
     def share(design: Design, labels: Labels, method: Basis) -> wire.Prevalence:
         found = design.shares(np.array(labels.values, int)[labels.codes], 2)[1]
@@ -93,7 +93,7 @@ def attribute(
 ) -> wire.AttributeEstimate:
     """The share of nodes with each of an attribute's 100 most common values."""
     validated(wire.AttributeQuery, name=name, estimator=estimator)
-    evidence = session if isinstance(session, Evidence) else session.evidence()
+    evidence = session if isinstance(session, Evidence) else session.core.evidence()
     if evidence.crawled and not any(name in (record.attributes or ()) for record in evidence.crawled):
         raise InvalidInput("name: no fetched node has this attribute; names are case-sensitive")
 

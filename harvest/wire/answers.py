@@ -128,7 +128,8 @@ class LabelInfo(Answer):
     target: bool
     by: str | None
     reason: str | None
-    at: datetime
+    at: datetime | None
+    """Null for a label with neither `by` nor `reason`, so that equal crawls give equal results."""
     settles: bool = False
 
 
@@ -157,11 +158,10 @@ class NodeInfo(Answer):
     """Whether all its links have been read."""
     more: str | None = None
     """The cursor of its next page of links."""
-    at: datetime | None = None
-    """When it was fetched."""
     by: str | None = None
-    """With `reason`: of the label that holds."""
+    """With `reason` and `labelled_at`: of the label that holds."""
     reason: str | None = None
+    labelled_at: datetime | None = None
     labels: list[LabelInfo] = []
     """Every label that it was given, oldest first."""
     conflict: bool = False

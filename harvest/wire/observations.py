@@ -25,8 +25,8 @@ from harvest.wire.base import (
 )
 
 MAX_CURSOR_LENGTH = 16_384
-PROVENANCE = {"imported", "step", "learner", "via", "parents", "depth", "aliases", "complete", "at"}
-PROVENANCE |= {"labels", "conflict"}
+PROVENANCE = {"imported", "step", "learner", "via", "parents", "depth", "aliases", "complete"}
+PROVENANCE |= {"labelled_at", "labels", "conflict"}
 """The fields of an exported node that say how its session came by it."""
 
 Outcome = Literal["ok", "unlabelled", "gone", "retry"]

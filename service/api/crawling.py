@@ -21,7 +21,9 @@ async def report_observations(report: wire.Report, live: Live) -> Response:
             return _growing(session, live).report(report.observations, report.next)
         except SessionFull:
             # It still takes the fetches that it asked for, since they are paid for.
-            if report.observations and all(session.has_offered(seen.node) for seen in report.observations):
+            if report.observations and all(
+                session.core.has_offered(seen.node) for seen in report.observations
+            ):
                 return session.report(report.observations)
             raise
 

@@ -91,19 +91,19 @@ async def estimate_from_walk(
 @router.get("/sessions/{id}/estimates/degree", response_model=wire.DegreeEstimate)
 async def estimate_degree(query: Annotated[wire.DegreeQuery, Query()], live: Live) -> Response:
     """The degrees of the crawled nodes and, if the session's design allows, of the whole graph."""
-    evidence = await live.read(lambda session: session.evidence(in_links=query.direction == "in"))
+    evidence = await live.read(lambda session: session.core.evidence(in_links=query.direction == "in"))
     return await _crawled.run(lambda: sessions.degree(evidence, **dict(query)))
 
 
 @router.get("/sessions/{id}/estimates/prevalence", response_model=wire.PrevalenceEstimate)
 async def estimate_prevalence(query: Annotated[wire.PrevalenceQuery, Query()], live: Live) -> Response:
     """The share of targets among the crawled nodes and, if the session's design allows, among all."""
-    evidence = await live.read(lambda session: session.evidence())
+    evidence = await live.read(lambda session: session.core.evidence())
     return await _crawled.run(lambda: sessions.prevalence(evidence, **dict(query)))
 
 
 @router.get("/sessions/{id}/estimates/attribute", response_model=wire.AttributeEstimate)
 async def estimate_attribute(query: Annotated[wire.AttributeQuery, Query()], live: Live) -> Response:
     """The shares of an attribute's values among the crawled nodes and, if the design allows, among all."""
-    evidence = await live.read(lambda session: session.evidence())
+    evidence = await live.read(lambda session: session.core.evidence())
     return await _crawled.run(lambda: sessions.attribute(evidence, **dict(query)))

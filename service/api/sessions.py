@@ -106,7 +106,7 @@ async def export_session(wanted: Annotated[wire.Export, Query()], live: Live) ->
         content = archives.pack(store.events(head), head.version)
         media_type, suffix = ARCHIVE_TYPE, "harvest"
     else:
-        results = await live.read(lambda session: session.results(wanted))
+        results = await live.read(lambda session: session.core.results(wanted))
         content = exports.export(results, wanted.format)
         media_type, suffix = exports.FORMATS[wanted.format].media_type, wanted.format
     headers = {"Content-Disposition": f'attachment; filename="{live.id}.{suffix}"'}
@@ -125,7 +125,7 @@ def _new_id(key: Key | None) -> str:
 
 
 def _is_full(session: Session, live: Live) -> bool:
-    return session.nbytes > live.sessions.limits.session_bytes
+    return session.core.nbytes > live.sessions.limits.session_bytes
 
 
 def _marked(info: wire.SessionInfo, full: bool) -> wire.SessionInfo:

@@ -62,7 +62,7 @@ class LiveSession:
 
     @property
     def nbytes(self) -> int:
-        return OVERHEAD + self._session.nbytes if self._session else 0
+        return OVERHEAD + self._session.core.nbytes if self._session else 0
 
     def read(self, view: Callable[[Session], Result]) -> Result:
         with self._dropped_on_failure():
@@ -229,7 +229,7 @@ class LiveSession:
 
 
 def check_room(session: Session, max_bytes: int) -> None:
-    if session.nbytes > max_bytes:
+    if session.core.nbytes > max_bytes:
         raise SessionFull(
             f"the session has reached this server's size limit of {max_bytes // 2**20} MiB. It can still be "
             "read and exported; to let it grow, raise HARVEST_SESSION_MIB"
@@ -241,7 +241,7 @@ def _is_poll(answer: BaseModel) -> bool:
 
 
 def _listing(session: Session) -> Listing:
-    return Listing(session.summary(), session.nbytes)
+    return Listing(session.core.summary(), session.core.nbytes)
 
 
 def _stored(payloads: Iterable[bytes], draft: Draft) -> Iterator[events.Event]:

@@ -21,7 +21,7 @@ def test_a_dead_workers_nodes_are_offered_again_and_no_learner_is_blamed(clock):
     assert counts(session, "leased", "spent", "frontier", "status") == (0, 1, 5, "ready")
     assert sorted(picked(session, 5)) == sorted(lost)
     assert not any(learner.pulls for learner in session.info().learners)
-    assert not session._policy.bandit.misses.any()
+    assert not session.core.policy.bandit.misses.any()
 
 
 def test_a_renewed_lease_outlives_the_others(clock):
@@ -106,8 +106,8 @@ def test_a_paused_session_offers_nothing_but_takes_reports():
 def test_held_seeds_cost_later_picks_nothing_and_keep_their_turn(clock, monkeypatch):
     session = Session(100, LEAVES, clock=clock)
     session.release(picked(session, 30), retry_after=60)
-    lookups, find = [], session._state.graph.ids.find
-    monkeypatch.setattr(session._state.graph.ids, "find", lambda node: lookups.append(node) or find(node))
+    lookups, find = [], session.core.state.graph.ids.find
+    monkeypatch.setattr(session.core.state.graph.ids, "find", lambda node: lookups.append(node) or find(node))
     assert picked(session) == ["n30"] and set(lookups) == {"n30"}
     clock.now += 60
     picks = session.next(31).picks

@@ -88,7 +88,7 @@ def test_a_full_vocabulary_stays_bounded_and_keeps_working(monkeypatch):
     advance(session, lambda node: graph.fetch(node, hints=True), 100)
     assert session.info().found > 50
     assert session.frontier(limit=1).items[0].hints[0] == "reef"
-    assert len(session._policy.evidence.hints._terms) == 64
+    assert len(session.core.policy.evidence.hints._terms) == 64
 
 
 def test_the_direction_of_links_is_learned():

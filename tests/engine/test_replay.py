@@ -68,7 +68,7 @@ def perform(session, clock, name, argument):
 
 
 def picture(session):
-    state, exported = session._state, io.BytesIO()
+    state, exported = session.core.state, io.BytesIO()
     session.export(exported, "jsonl")
     return (
         session.info(),
@@ -78,12 +78,12 @@ def picture(session):
         exported.getvalue(),
         dict(state.leases.live),
         dict(state.leases.waiting),
-        {name: np.asarray(value).tolist() for name, value in vars(session._policy.bandit).items()},
+        {name: np.asarray(value).tolist() for name, value in vars(session.core.policy.bandit).items()},
     )
 
 
 def check_leases_and_features(session, before):
-    info, state = session.info(), session._state
+    info, state = session.info(), session.core.state
     if set(state.leases.live) - before:
         assert info.spent + info.leased <= info.budget
     assert not any(learner.failures for learner in info.learners)
@@ -92,7 +92,7 @@ def check_leases_and_features(session, before):
         state.frontier.open.sum(),
         state.frontier.pages.sum(),
     )
-    waiting = [node for node, until in state.leases.waiting.items() if until > session._clock()]
+    waiting = [node for node, until in state.leases.waiting.items() if until > session.core.time()]
     assert info.frontier + info.pages == len(offered) + sum(bool(state.on_offer(node)) for node in waiting)
     assert info.spent == sum(step.cost for step in session.history().items)
     if info.status in ("ready", "exhausted"):
@@ -107,7 +107,7 @@ def check_leases_and_features(session, before):
         # The running sums agree with a count from scratch, through every merge and correction.
         around = {each for each in graph.neighbors(vertex).tolist() if graph.fetched[each]}
         triangles = sum(len(around.intersection(graph.neighbors(each).tolist())) for each in around) / 2
-        (row,) = session._policy.evidence.features(np.array([vertex], np.int32))
+        (row,) = session.core.policy.evidence.features(np.array([vertex], np.int32))
         assert np.expm1(row[Feature.TRIANGLES]) == pytest.approx(triangles, abs=1e-3)
         assert np.expm1(row[[Feature.TARGETS, Feature.OTHERS]]).sum() == pytest.approx(len(around), abs=1e-3)
 
@@ -126,7 +126,7 @@ def test_any_prefix_of_the_log_replays_to_the_live_state(calls, directed, bandit
         journal=lambda event: log.append(events.encode(event)),
     )
     for name, argument in calls:
-        leased = set(session._state.leases.live)
+        leased = set(session.core.state.leases.live)
         perform(session, clock, name, argument)
         check_leases_and_features(session, leased)
         moments.append((len(log), clock.now, picture(session)))

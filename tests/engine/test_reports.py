@@ -72,7 +72,7 @@ def test_gone_nodes_cost_a_query_and_teach_nothing():
         )
     assert counts(session, "spent", "gone", "status") == (39, 2, "exhausted")
     assert {node.node for node in session.nodes(outcome="gone").items} == {"0", "1"}
-    assert session._policy.evidence.examples == 37
+    assert session.core.policy.evidence.examples == 37
 
 
 def test_earlier_knowledge_is_expanded_but_not_counted():
@@ -144,7 +144,7 @@ def test_repeats_of_a_link_take_no_room():
     def size(repeats):
         session = star(range(4096))
         report(session, "new", neighbors=["hub"] * repeats)
-        return session.nbytes
+        return session.core.nbytes
 
     assert size(1000) == size(1)
 

@@ -60,7 +60,7 @@ def test_draws_that_the_harvest_happened_to_fetch_are_no_sample():
     run(session := harvest(200, seeds=["0"]), NETWORK.fetch)
     draws = NETWORK.draw(1000)
     session.add_seeds(random_nodes=draws)
-    assert sum(session._state.record(node) is not None for node in draws) > 20
+    assert sum(session.core.state.record(node) is not None for node in draws) > 20
     answer = sessions.degree(session)
     assert answer.population is None and "budget" in answer.reason
 

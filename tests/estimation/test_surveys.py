@@ -17,7 +17,7 @@ def survey(budget=600, seed=0, draws=1000, network=NETWORK, **settings):
 
 
 def visits(session):
-    return session._policy.walk.visits
+    return session.core.policy.walk.visits
 
 
 def test_a_survey_spends_its_budget_on_an_unbiased_estimate():
@@ -155,7 +155,7 @@ def test_a_replay_rebuilds_the_walk_exactly(seed):
             case 0:
                 session.exclude(coming)
             case 1:
-                session.add_seeds(sorted(session._state.excluded))
+                session.add_seeds(sorted(session.core.state.excluded))
             case 2:
                 session.update(budget=session.info().budget + rng.randint(-20, 60))
             case 3 | 4:

@@ -15,7 +15,7 @@ PAPER = {"title": "Kernels", "doi": "https://doi.org/10.1/x", "year": 2009, "aut
 
 
 def written(session, format, target=None):
-    return b"".join(export(session.results(Export(target=target)), format)).decode()
+    return b"".join(export(session.core.results(Export(target=target)), format)).decode()
 
 
 def rows(session, target=None):

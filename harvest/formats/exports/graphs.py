@@ -28,7 +28,7 @@ FIELDS = {
     "text": "string",
     "parents": "string",
     "complete": "boolean",
-    "at": "string",
+    "labelled_at": "string",
     "by": "string",
     "reason": "string",
     "labels": "string",
