@@ -19,15 +19,19 @@ A fetched node's value is 1 for a target and 0 for another. Until its label come
 """
 
 import math
+from collections import namedtuple
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from harvest.arrays import Floats, Int, Ints, grown, kernel
 from harvest.engine.graph import IN, OUT, SHIFT, Graph
 from harvest.engine.lists import START
-from harvest.features import TRAITS, WIDTH
-from harvest.features import Feature as F
+from harvest.features import TRAITS, WIDTH, Feature
+
+# numba before 0.68, which is all that Intel Macs have, takes no IntEnum as an index.
+F: Any = namedtuple("F", list(Feature.__members__))(*map(int, Feature))  # type: ignore[misc]
 
 # The columns of `sums`: pairs of fetched neighbours that are linked, in all and by their labels; and the
 # number of fetched neighbours, with the sum of their soft labels.

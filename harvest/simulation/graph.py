@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from harvest.errors import InvalidInput
 from harvest.simulation import leaks
-from harvest.wire import Attributes, Link, Neighbor, Observation
+from harvest.wire import Attributes, Candidate, Link, Neighbor, Observation
 
 
 class LabelledGraph:
@@ -81,6 +81,29 @@ class LabelledGraph:
             text=self.texts[place],
             neighbors=[shown[neighbor] for neighbor in neighbors],
         )
+
+    def fetch_paged(self, node: str, cursor: str | None, size: int, hints: bool = False) -> Observation:
+        """As a source that charges by the page: the node with its degree, then `size` links a call."""
+        whole, start = self.fetch(node, hints), int(cursor or 0)
+        if whole.outcome == "gone":
+            return whole
+        stop, degree = start + size if cursor else 0, len(whole.neighbors)
+        more = str(stop) if stop < degree else None
+        if cursor:
+            return Observation.model_construct(
+                node=node, cursor=cursor, neighbors=whole.neighbors[start:stop], more=more
+            )
+        return whole.model_copy(update={"neighbors": [], "degree": degree, "more": more})
+
+    def candidates(self, hints: bool = False) -> list[Candidate]:
+        """Every node, as in a search result. With `hints` it brings its attributes and text."""
+        shown = self.hints if hints else self.ids
+        return [
+            Candidate(node=link)
+            if isinstance(link := shown[place], str)
+            else Candidate.model_construct(**link)
+            for place in self._shuffled.tolist()
+        ]
 
     @cached_property
     def hints(self) -> list[Link]:

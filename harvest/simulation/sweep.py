@@ -25,11 +25,14 @@ def compare(
     *,
     random_seed: int = 0,
     hints: bool = False,
-    in_flight: int = 1,
     jobs: int = -1,
     on_run: Callable[[], object] = lambda: None,
+    **conditions: Any,
 ) -> Comparison:
-    """Run `i` of each strategy starts from `starts[i]` with `random_seed + i`, so that runs are paired."""
+    """Run `i` of each strategy starts from `starts[i]` with `random_seed + i`, so that runs are paired.
+
+    `conditions` are further keywords of `replay`, such as `in_flight`, `page_size` and `topic`.
+    """
     named = strategies if isinstance(strategies, Mapping) else {name: name for name in strategies}
     if not (named and starts and budget > 0):
         raise InvalidInput("a comparison needs a strategy, a start and a budget")
@@ -37,7 +40,7 @@ def compare(
     # Unpickling a graph can take as long as a run. As one array it is shared or sent whole, and opened once.
     parcel = uuid.uuid4().hex, np.frombuffer(pickle.dumps(graph), np.uint8)
     tasks = [
-        delayed(_replay)(*parcel, strategy, budget, start, random_seed=seed, hints=hints, in_flight=in_flight)
+        delayed(_replay)(*parcel, strategy, budget, start, random_seed=seed, hints=hints, **conditions)
         for strategy in named.values()
         for seed, start in enumerate(starts, random_seed)
     ]

@@ -158,8 +158,8 @@ class LiveSession:
 
     def _lag(self, head: Head) -> float:
         """How many events the session in memory lacks; infinitely many if it is of another log."""
-        if self._session and self._serial == head.serial and self._session.version <= head.version:
-            return head.version - self._session.version
+        if self._session and self._serial == head.serial and self._session.core.version <= head.version:
+            return head.version - self._session.core.version
         return math.inf
 
     def _refresh(self) -> Session:
@@ -177,9 +177,9 @@ class LiveSession:
                 self._session, self._empty_polls = None, {}
                 with metrics.LOAD_SECONDS.time():
                     self._session, self._serial = self._replay(map(events.decode, payloads(0))), head.serial
-            elif self._session.version < head.version:
+            elif self._session.core.version < head.version:
                 session, self._session = self._session, None  # Until it is known to have taken them all in.
-                session.catch_up(map(events.decode, payloads(session.version)))
+                session.catch_up(map(events.decode, payloads(session.core.version)))
                 self._session = session
         except ValidationError:
             raise CannotOpen("the session's log is damaged, or from a newer graph-harvest: upgrade") from None

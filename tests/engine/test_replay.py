@@ -132,7 +132,7 @@ def test_any_prefix_of_the_log_replays_to_the_live_state(calls, directed, bandit
         moments.append((len(log), clock.now, picture(session)))
     follower = Session.replay([events.decode(log[0])], id=session.id, clock=clock)
     for length, clock.now, expected in moments:
-        follower.catch_up(map(events.decode, log[follower.version : length]))
+        follower.catch_up(map(events.decode, log[follower.core.version : length]))
         assert picture(follower) == expected
     assert picture(Session.replay(map(events.decode, log), id=session.id, clock=clock)) == expected
 
