@@ -8,7 +8,9 @@ from decimal import Decimal
 from itertools import chain, islice
 
 from harvest.errors import InvalidInput
-from harvest.formats.tables import MISSING, NUMBER, Table, holds_numbers, name_key, parse_table, records
+from harvest.formats.layout import records
+from harvest.formats.numbers import MISSING, NUMBER, holds_numbers
+from harvest.formats.tables import Table, name_key, parse_table
 
 SOURCE_NAMES = ("source", "src", "from", "from_node_id", "source_id", "from_id", "citing", "node1", "id1")
 TARGET_NAMES = ("target", "dst", "to", "to_node_id", "target_id", "to_id", "cited", "node2", "id2")

@@ -7,7 +7,8 @@ from typing import Any
 
 from harvest.errors import InvalidInput
 from harvest.formats.links import ID_NAMES, is_row_number, plain_id
-from harvest.formats.tables import MISSING, Table, holds_numbers, listing, plain_digits
+from harvest.formats.numbers import MISSING, holds_numbers, parse_number
+from harvest.formats.tables import Table, listing
 from harvest.wire import Attributes
 
 CLASS_NAMES = ("class", "label", "category", "target")
@@ -134,7 +135,7 @@ def _values(name: str, role: str, cells: list[str]) -> Sequence[Any]:
         return [cell.replace(",", " ").split() for cell in cells]
     if role == "a category":
         return cells
-    numbers = {cell: _number(cell) for cell in dict.fromkeys(cells) if not _is_blank(cell)}
+    numbers = {cell: parse_number(cell) for cell in dict.fromkeys(cells) if not _is_blank(cell)}
     faults = [f"{cell[:40]!r} is not one" for cell, number in numbers.items() if number is None]
     if (with_comma := [cell for cell in numbers if "," in cell]) and all(
         map(GROUPED_DIGITS.fullmatch, with_comma)
@@ -147,14 +148,3 @@ def _values(name: str, role: str, cells: list[str]) -> Sequence[Any]:
 
 def _is_blank(cell: str) -> bool:
     return cell.casefold() in BLANKS or bool(MISSING.fullmatch(cell))
-
-
-def _number(cell: str) -> float | None:
-    """The last of a number's commas and points marks its decimals; the other kind groups its digits."""
-    digits = plain_digits(cell)
-    grouping = "." if digits.rfind(",") > digits.rfind(".") and digits.count(",") == 1 else ","
-    try:
-        number = float(digits.replace(grouping, "").replace(",", "."))
-    except ValueError:
-        return None
-    return number if abs(number) < 1e100 else None

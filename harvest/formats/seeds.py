@@ -1,7 +1,8 @@
 """Files of seeds, for any source."""
 
 from harvest.errors import InvalidInput
-from harvest.formats.tables import COMMENT, File, Table, lines_of, name_key, parse_table, read_text
+from harvest.formats.layout import COMMENT, lines_of
+from harvest.formats.tables import File, Table, name_key, parse_table, read_text
 
 SEED_NAMES = ("node", "url", "id", "seed", "seeds", "urls", "link", "address")
 

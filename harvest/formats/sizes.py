@@ -10,7 +10,8 @@ import numpy as np
 
 from harvest.errors import InvalidInput
 from harvest.formats import links
-from harvest.formats.tables import NUMBER, Table, holds_numbers, plain_digits
+from harvest.formats.numbers import NUMBER, holds_numbers, plain_digits
+from harvest.formats.tables import Table
 
 SampleKind = Literal["sizes", "histogram", "edges", "adjacency"]
 Degree = Literal["in", "out", "undirected"]

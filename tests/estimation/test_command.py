@@ -122,7 +122,7 @@ def test_what_a_file_declares_of_its_links_is_heeded(text, counts):
         ("about 3\n4\n5\n6\n", "line 1: expected a whole number"),
         ("follower,followed\nann,bob\nbob,cy\n", "line 1: this may be a header or a link.*--ends"),
         ("name,size\na,9\nb,8\nc,7\nd,1\nAll,25\n", "25, is the sum of the rest"),
-        ("1 2 3\n2 1\n3 1 4 5\n4 3\n", "--kind adjacency"),
+        ("1 2 3\n2 1\n3 1 4 5\n4 3\n", "--kind.*adjacency"),
         ("3 1 2 2\n1 1 2 5\n3 1 1 1\n", "--kind"),
         ("bin,count\n1-5,30\n6-10,4\n", "--kind"),
         ("1: 5120\n2: 880\n", "--kind"),
