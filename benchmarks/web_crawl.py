@@ -23,9 +23,10 @@ from scrapy.http import HtmlResponse
 from harvest import Session, crawl
 from harvest.crawling.judges import Judged, Matching
 from harvest.sources import Feedback, Starts
+from harvest.sources.web.options import WebOptions
 from harvest.sources.web.pages import read_html
-from harvest.sources.web.plugin import WebOptions, WebSource
-from harvest.sources.web.site import NOT_A_PAGE
+from harvest.sources.web.plugin import WebSource
+from harvest.sources.web.scope import NOT_A_PAGE
 
 MENTIONS = (1, 5)
 """One mention is what `--keyword` asks for. A page with five is more likely about the topic."""
@@ -127,7 +128,7 @@ class Relevance(Matching):
 
 def harvest_crawl(home, budget, judge, strategy, random_seed):
     plan = WebSource(Starts([home]), Feedback())
-    source = plan.open(WebOptions(domain=["127.0.0.1"], delay=0), None)
+    source = plan.open(WebOptions(domain=[home.split("/")[2]], delay=0), None)
     session = Session(budget, plan.seeds, strategy=strategy, random_seed=random_seed, **plan.settings)
     fetch = Judged(source, judge, plan.workers)
     return crawl(session, fetch, plan.workers).found

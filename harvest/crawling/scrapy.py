@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import scrapy
 from scrapy import Request, signals
 from scrapy.crawler import Crawler as ScrapyCrawler
+from scrapy.downloadermiddlewares.offsite import OffsiteMiddleware
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Response
 from scrapy.settings import BaseSettings
@@ -24,7 +25,8 @@ from harvest.crawling.judges import Document
 from harvest.crawling.loop import Crawler
 from harvest.errors import SourcePaused
 from harvest.session import Session
-from harvest.sources.web.pages import hint, read_html
+from harvest.sources.web.content import hint
+from harvest.sources.web.pages import read_html
 from harvest.sources.web.urls import canonical
 from harvest.wire import MAX_BATCH, Link, Observation
 
@@ -82,7 +84,7 @@ class BudgetMiddleware:
         async for output in start:
             if not isinstance(output, Request):
                 yield output
-            else:
+            elif output.dont_filter or self._is_on_site(output):
                 seeds.append(self._remember(output))
         self._run = asyncio.create_task(self._crawl(seeds))
         self._run.add_done_callback(lambda _: self._leased.put_nowait(None))
@@ -186,10 +188,10 @@ class BudgetMiddleware:
 
     def _is_on_site(self, request: Request) -> bool:
         # Scrapy's own check lets through whatever skips the duplicate filter, as leased requests must.
-        domains = getattr(self._spider, "allowed_domains", None)
-        if not domains or request.meta.get("allow_offsite"):
+        offsite = self._crawler.get_downloader_middleware(OffsiteMiddleware)
+        if offsite is None or request.meta.get("allow_offsite"):
             return True
-        return f".{urlsplit(request.url).hostname}".endswith(tuple(f".{domain}" for domain in domains))
+        return offsite.should_follow(request, self._spider)
 
     def _settle(self, node: str, result: Observation | Exception) -> None:
         answer = self._pending.pop(node, None)

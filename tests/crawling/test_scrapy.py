@@ -88,6 +88,24 @@ def test_a_spider_keeps_its_callbacks_and_its_rules(tmp_path):
         assert stat in log
 
 
+def test_an_offsite_policy_of_ones_own_decides_links_and_redirects(tmp_path):
+    policy = """
+    custom_settings = {"DOWNLOADER_MIDDLEWARES": {_offsite.OffsiteMiddleware: None, "spider.Policy": 50}}
+
+class Policy(_offsite.OffsiteMiddleware):
+    def should_follow(self, request, spider):
+        return "barred" not in request.url
+"""
+    spider = f"from scrapy.downloadermiddlewares import offsite as _offsite\n{SHOP}{policy}"
+    with Site() as site, Site({"/": page("Owl")}, "127.0.0.2") as elsewhere:
+        site.pages = {
+            "/": page("Shop", "/barred", "/exit", elsewhere.url),
+            "/exit": (302, {"Location": "/barred-too"}, ""),
+        }
+        run(tmp_path, spider, "-a", f"home={site.url}/")
+    assert (site.paths, elsewhere.paths) == (["/", "/exit"], ["/"])
+
+
 def test_a_callback_that_fails_costs_one_download(tmp_path):
     spider = SHOP + '        assert "Odd" not in response.text\n'
     pages = {

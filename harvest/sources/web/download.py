@@ -1,132 +1,169 @@
 """One download from a stranger's server: bounded in size and time, and never from a private address."""
 
 import asyncio
-import socket
-import zlib
-from collections.abc import Collection, Iterable
+import string
+from collections.abc import Collection
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from datetime import UTC, datetime
+from io import BytesIO
+from typing import Self
+from urllib.parse import quote
 
-import httpcore
-import httpx
+import aiohttp
+import urllib3
+from yarl import URL
 
-from harvest.client.headers import USER_AGENT
+from harvest.errors import InvalidInput, SourceError, SourcePaused
+from harvest.sources.web.guard import Guard, PrivateAddress
+from harvest.sources.web.headers import headers_by_site
+from harvest.sources.web.options import WebOptions
+from harvest.sources.web.reading import Kind, kind_of
+from harvest.sources.web.urls import absolute, host_name, parts
+from harvest.sources.web.warc import WarcFile
 
 MAX_REDIRECTS = 5
-NAT64 = ip_network("64:ff9b::/96")
-
-
-class PrivateAddress(Exception):
-    pass
+MAX_HEADER_BYTES = 65_536
+ROBOTS_BYTES = 512 * 1024
+LARGE = 10
+"""A PDF is of no use unless it is whole, and the protocol lets a sitemap have 50 MB."""
+PROXY_PAUSE_SECONDS = 30
+GZIP = b"\x1f\x8b"
 
 
 class Unreachable(Exception):
     """There was no complete answer in time."""
 
 
-def is_public(text: str) -> bool:
-    """Whether an IP address belongs to the public internet, and so does any IPv4 address wrapped in it."""
-    address: IPv4Address | IPv6Address = ip_address(text)
-    if isinstance(address, IPv6Address):
-        if address.is_site_local:
-            return False
-        translated = IPv4Address(int(address) & 0xFFFFFFFF) if address in NAT64 else None
-        address = address.ipv4_mapped or address.sixtofour or translated or address
-    return address.is_global and not (address.is_multicast or address.is_reserved)
-
-
-class Guard(httpcore.AsyncNetworkBackend):
-    """Connects to the very address that it checked, so a name cannot be pointed elsewhere in between."""
-
-    def __init__(self, trusted: Collection[str]) -> None:
-        self._trusted, self._backend = trusted, httpcore.AnyIOBackend()
-
-    async def connect_tcp(
-        self,
-        host: str,
-        port: int,
-        timeout: float | None = None,
-        local_address: str | None = None,
-        socket_options: Iterable[httpcore.SOCKET_OPTION] | None = None,
-    ) -> httpcore.AsyncNetworkStream:
-        if host in self._trusted:
-            return await self._backend.connect_tcp(host, port, timeout)
-        found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
-        *first, last = addresses = [str(entry[4][0]) for entry in found]
-        if not all(map(is_public, addresses)):
-            raise PrivateAddress(f"{host} is a private address, and no seed is on it")
-        for address in first:
-            try:
-                return await self._backend.connect_tcp(address, port, 3)
-            except (httpcore.ConnectError, httpcore.ConnectTimeout):
-                continue
-        return await self._backend.connect_tcp(last, port, timeout)
-
-
 @dataclass(frozen=True)
 class Download:
-    status: int
-    headers: httpx.Headers
-    body: bytes
-    """Empty unless the answer is a success, and text."""
+    url: str
+    response: aiohttp.ClientResponse
+    kind: Kind | None
+    """None unless the answer is a success, of a type that can be read."""
+    at: datetime
+    raw: bytes
+    """The body as it was sent."""
+    limit: int
+    """The most bytes to read, and to unpack."""
+
+    def body(self) -> bytes:
+        body = _unpacked(self.raw, self.header("Content-Encoding"), self.limit)
+        return _unpacked(body, "gzip", self.limit) if body.startswith(GZIP) else body  # As in sitemap.xml.gz.
 
     @property
-    def location(self) -> str | None:
-        return self.headers.get("Location") if self.status in (301, 302, 303, 307, 308) else None
+    def status(self) -> int:
+        return self.response.status
+
+    def header(self, name: str) -> str:
+        return self.response.headers.get(name, "")
+
+    @property
+    def redirect(self) -> str | None:
+        if self.status not in (301, 302, 303, 307, 308) or not (location := self.header("Location")):
+            return None
+        return absolute(quote(location, safe=string.punctuation, errors="surrogateescape"), self.url)
 
 
 class Downloader:
-    """It follows no redirect, keeps no cookie and uses no proxy, behind which the guard would be blind."""
+    """It keeps cookies and follows no redirect. Only the hosts of the seeds and the proxy may be private,
+    and they only with `allow_private`."""
 
-    def __init__(self, trusted: Collection[str], seconds: float) -> None:
-        self._seconds = seconds
-        self._pool = httpcore.AsyncConnectionPool(
-            ssl_context=httpx.create_ssl_context(),
-            max_connections=None,
-            keepalive_expiry=4,
-            network_backend=Guard(trusted),
+    def __init__(self, options: WebOptions, seeds: Collection[str], allow_private: bool) -> None:
+        self._options, self._allow_private = options, allow_private
+        self._trusted = set(map(host_name, seeds)) if allow_private else set()
+        self._headers = headers_by_site((line.get_secret_value() for line in options.header), seeds)
+        self._proxy = _proxy_url(options.proxy.get_secret_value()) if options.proxy else None
+        self._warc = WarcFile(options.warc, options.user_agent) if options.warc else None
+        self._exits = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        self._guard = resolver = Guard(self._trusted)
+        if self._proxy:
+            resolver = await self._proxy_guard(self._proxy.raw_host or "")
+        if self._warc:
+            self._exits.enter_context(self._warc)
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(resolver=resolver, limit=0, keepalive_timeout=4),
+            cookie_jar=aiohttp.CookieJar(unsafe=True, quote_cookie=False),  # Also those of an IP address.
+            headers={
+                "User-Agent": self._options.user_agent,
+                "Accept": "text/html, */*;q=0.5",
+                "Accept-Encoding": "gzip",
+            },
+            auto_decompress=False,
+            proxy=self._proxy,
+            timeout=aiohttp.ClientTimeout(),
+            max_line_size=MAX_HEADER_BYTES,
+            max_field_size=MAX_HEADER_BYTES,
         )
+        await self._exits.enter_async_context(self._session)
+        return self
 
-    async def get(self, url: str, max_bytes: int, *, any_type: bool = False) -> Download:
-        headers = {"User-Agent": USER_AGENT, "Accept": "text/html, */*;q=0.5", "Accept-Encoding": "gzip"}
+    async def __aexit__(self, *_: object) -> None:
+        await self._exits.aclose()
+
+    async def get(self, url: str, *, robots: bool = False) -> Download:
+        """The answer at an address that `absolute` gave. A robots.txt is read whatever its type."""
         try:
-            headers["Host"] = httpx.URL(url).netloc.decode()
-            async with (
-                asyncio.timeout(self._seconds),
-                self._pool.stream("GET", url, headers=[*headers.items()]) as response,
-            ):
-                received = httpx.Headers(response.headers)
-                wanted = response.status // 100 == 2 and (is_text(received) or any_type)
-                body = await _read(response, received, max_bytes) if wanted else b""
-                return Download(response.status, received, body)
+            async with asyncio.timeout(self._options.timeout):
+                download = await self._get(url, robots)
         except TimeoutError:
-            raise Unreachable(f"no whole answer in {self._seconds:g} s") from None
-        except (
-            httpcore.NetworkError,
-            httpcore.ProtocolError,
-            httpx.InvalidURL,
-            OSError,
-            UnicodeError,
-            zlib.error,
-        ) as error:
+            raise Unreachable(f"no whole answer in {self._options.timeout:g} s") from None
+        except aiohttp.ClientHttpProxyError as error:
+            self._check_proxy_status(error.status)
+            raise Unreachable(f"the proxy answers {error.status}") from None
+        except aiohttp.ClientProxyConnectionError:
+            raise SourcePaused("the proxy gives no answer", PROXY_PAUSE_SECONDS) from None
+        except (aiohttp.ClientError, OSError, ValueError) as error:
             raise Unreachable(str(error) or type(error).__name__) from None
+        self._check_proxy_status(download.status)
+        if self._warc:
+            self._warc.add(url, download.response, download.raw, len(download.raw) >= download.limit)
+        return download
 
-    async def close(self) -> None:
-        await self._pool.aclose()
+    async def _get(self, url: str, robots: bool) -> Download:
+        target = URL(url, encoded=True)
+        host = target.raw_host or ""
+        self._guard.check_literal(host)
+        if self._proxy and host not in self._trusted:
+            await self._guard.resolve(host)
+        headers = self._headers.get(parts(url)[0])
+        async with self._session.get(target, headers=headers, allow_redirects=False) as response:
+            kind = kind_of(response.headers.get("Content-Type", ""), url)
+            kind = None if response.status // 100 != 2 else "text" if robots else kind
+            limit = ROBOTS_BYTES if robots else self._options.max_bytes
+            limit *= LARGE if kind in ("pdf", "xml") else 1
+            body = bytearray()
+            while (kind or self._warc) and len(body) < limit and not response.content.at_eof():
+                body += await response.content.read(limit - len(body))
+            return Download(url, response, kind, datetime.now(UTC), bytes(body), limit)
+
+    async def _proxy_guard(self, host: str) -> Guard:
+        """A guard of its own, since trust in the proxy is no reason to fetch pages from its host."""
+        guard = Guard([host] if self._allow_private else [])
+        try:
+            await guard.resolve(host)
+        except (PrivateAddress, OSError) as error:
+            raise InvalidInput(f"--proxy: {host} cannot be used: {error}") from None
+        return guard
+
+    def _check_proxy_status(self, status: int) -> None:
+        if self._proxy and status == 407:
+            raise SourceError("the proxy wants a name and a password: give http://NAME:PASSWORD@HOST:PORT")
 
 
-def is_text(headers: httpx.Headers) -> bool:
-    kind: str = headers.get("Content-Type", "text/html").lower()
-    return kind.startswith(("text/html", "application/xhtml", "text/plain"))
+def _unpacked(body: bytes, encoding: str, limit: int) -> bytes:
+    if encoding:
+        with suppress(urllib3.exceptions.DecodeError):  # Some servers name an encoding that they did not use.
+            headers = {"Content-Encoding": encoding}
+            return urllib3.HTTPResponse(BytesIO(body), headers, preload_content=False).read(limit)
+    return body
 
 
-async def _read(response: httpcore.Response, headers: httpx.Headers, max_bytes: int) -> bytes:
-    # Unpacked here, where the limit can apply to what comes out.
-    packed = headers.get("Content-Encoding", "identity").lower() != "identity"
-    unpacker, body = zlib.decompressobj(zlib.MAX_WBITS | 32), bytearray()
-    async for chunk in response.aiter_stream():
-        room = max_bytes - len(body)
-        body += unpacker.decompress(chunk, room) if packed else chunk[:room]
-        if len(body) >= max_bytes or unpacker.unused_data:
-            break
-    return bytes(body)
+def _proxy_url(text: str) -> URL:
+    with suppress(ValueError):
+        url = URL(text if "://" in text else f"http://{text}")
+        if url.scheme in ("http", "https") and url.host:
+            return url
+    raise InvalidInput("--proxy: give the URL of an HTTP proxy, such as http://proxy.example.org:3128")

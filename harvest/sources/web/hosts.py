@@ -2,11 +2,10 @@
 
 import asyncio
 from collections import defaultdict, deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from time import monotonic
-from urllib.parse import urlsplit
 
 from harvest.crawling.fetching import Postponed, local_time, log
 from harvest.errors import SourcePaused
@@ -53,8 +52,12 @@ class Hosts:
         self._announced: defaultdict[str, float] = defaultdict(float)
 
     def of(self, url: str) -> Host:
-        name = urlsplit(url).netloc
+        name = url.split("/", 3)[2]
         return self._hosts.get(name) or self._hosts.setdefault(name, Host(name))
+
+    def expect(self, nodes: Iterable[str]) -> None:
+        for node in nodes:
+            self.of(node).unfetched.add(node)
 
     @asynccontextmanager
     async def turn(self, host: Host) -> AsyncIterator[None]:

@@ -1,19 +1,24 @@
-"""Each site's robots.txt. As RFC 9309 has it, a 4xx allows everything, and a 5xx or no answer nothing."""
+"""What sites ask of crawlers. In RFC 9309, a 4xx for robots.txt allows all; a 5xx or no answer nothing."""
 
+import re
 from collections import Counter
+from collections.abc import Iterable
 from time import monotonic
-from urllib.parse import urljoin
 
 from protego import Protego
 
-from harvest.client.headers import USER_AGENT, retry_after
+from harvest.client.headers import retry_after
 from harvest.crawling.fetching import log
 from harvest.errors import SourcePaused
 from harvest.sources.web.download import MAX_REDIRECTS, Download, Downloader, Unreachable
 from harvest.sources.web.hosts import Host
-from harvest.sources.web.urls import absolute
+from harvest.sources.web.pages import AGENT
+from harvest.sources.web.urls import parts
 
-MAX_BYTES = 512 * 1024
+OUR_GROUP = re.compile(rf"(?<![^\r\n])[ \t]*user.?agent[ \t:]*{AGENT}(?![\w-])[^\r\n]*", re.IGNORECASE)
+ALIAS = "~"
+"""Protego would apply a group for any prefix of our name, so our groups are given a name that has none."""
+VALUED = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 KEPT_SECONDS = 24 * 3600
 TRIES = 3
 GIVEN_UP_SECONDS = 600
@@ -35,7 +40,7 @@ class Robots:
     def forbids(self, url: str) -> bool:
         """Whether the rules that were last read, if any, forbid this page."""
         rules = self._rules.get(_file(url))
-        return rules is not None and not rules.can_fetch(url, USER_AGENT)
+        return rules is not None and not rules.can_fetch(url, ALIAS)
 
     def is_current(self, url: str) -> bool:
         """Whether the rules may be relied on. Raises `Unreachable` for a site that is given up on."""
@@ -58,17 +63,18 @@ class Robots:
             return
         self._silent.clear()
         if download.status >= 500 or download.status == 429:
-            wait = retry_after(download.headers.get("Retry-After"))
+            wait = retry_after(download.header("Retry-After"))
             self._failed(host, file, f"answers {download.status} for robots.txt", wait)
             return
-        self._rules[file] = rules = Protego.parse(download.body.decode("utf-8-sig", "replace"))
+        text = download.body().decode("utf-8-sig", "replace") if download.kind else ""
+        self._rules[file] = rules = Protego.parse(OUR_GROUP.sub(f"User-agent: {ALIAS}", text))
         self._expires[file] = monotonic() + KEPT_SECONDS
-        host.crawl_delay = min(rules.crawl_delay(USER_AGENT) or 0, KEPT_SECONDS)
+        host.crawl_delay = min(rules.crawl_delay(ALIAS) or 0, KEPT_SECONDS)
 
     async def _download(self, url: str) -> Download:
         for _ in range(MAX_REDIRECTS + 1):
-            download = await self._downloader.get(url, MAX_BYTES, any_type=True)
-            if not (download.location and (url := absolute(download.location, url) or "")):
+            download = await self._downloader.get(url, robots=True)
+            if not (url := download.redirect or ""):
                 break
         return download
 
@@ -88,5 +94,18 @@ class Robots:
         raise Unreachable(f"{host.name} {trouble}")
 
 
+def directives(values: Iterable[str]) -> set[str]:
+    """The rules for this crawler in `X-Robots-Tag` headers and robots tags, such as `noindex`."""
+    found: set[str] = set()
+    for value in values:
+        is_ours = True
+        for rule in value.lower().split(","):
+            if (agent := re.match(r"\s*([\w*-]+)\s*:", rule)) and agent[1] not in VALUED:
+                is_ours, rule = agent[1] in (AGENT, "*"), rule[agent.end() :]
+            if is_ours and ":" not in rule:
+                found.update(re.findall(r"\w+", rule))
+    return found | {"noindex", "nofollow"} if "none" in found else found
+
+
 def _file(url: str) -> str:
-    return urljoin(url, "/robots.txt")
+    return f"{parts(url)[0]}/robots.txt"

@@ -65,6 +65,11 @@ def host_name(address: str) -> str:
     return re.sub(r":\d+$", "", address.split("/", 3)[2]).strip("[]")
 
 
+def port(address: str) -> int:
+    given = re.search(r":(\d+)$", parts(address)[0])
+    return int(given[1]) if given else 443 if address.startswith("https") else 80
+
+
 def pattern(node: str) -> str:
     """What the pages of a generated series share: the id without numbers, repeats and the query's values."""
     site, path, query = parts(node)
