@@ -3,9 +3,10 @@
 import hashlib
 import importlib
 import sys
-from collections.abc import Callable
-from importlib.machinery import PathFinder
-from importlib.util import module_from_spec, spec_from_loader
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,6 +16,9 @@ from harvest.crawling.judges import FetchDocument
 from harvest.crawling.options import SourceOptions
 from harvest.crawling.source import Feedback, Source, Starts
 from harvest.errors import InvalidInput
+
+_folders: set[Path] = set()
+"""Those that functions were loaded from."""
 
 
 def load_function(name: str) -> Callable[..., Any]:
@@ -41,26 +45,45 @@ def load_function(name: str) -> Callable[..., Any]:
 
 def _import(dotted: str, folder: Path) -> ModuleType:
     """The folder's own module, even if one of that name is installed or was imported from elsewhere."""
-    # Last, so that the user's modules find each other, but never stand in for one that we import later.
+    # It stays, for what the user's functions import later, but last, so that it hides nothing from us.
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
+    _folders.add(folder)
     importlib.invalidate_caches()
     top = dotted.partition(".")[0]
-    own = PathFinder.find_spec(top, [str(folder)])
-    if own is None or (own.origin is None and not _holds(folder, dotted)):
-        return importlib.import_module(dotted)
-    usual = getattr(sys.modules[top], "__spec__", None) if top in sys.modules else PathFinder.find_spec(top)
-    if usual and own.origin and usual.origin == own.origin and top not in sys.builtin_module_names:
-        return importlib.import_module(dotted)
-    package = f"_harvest_{hashlib.sha256(bytes(folder)).hexdigest()[:12]}"
-    if package not in sys.modules and (spec := spec_from_loader(package, None, is_package=True)):
+    if _holds(folder, dotted) and not _is_from(folder, top):
+        package = f"_harvest_{hashlib.sha256(bytes(folder)).hexdigest()[:12]}"
+        spec = ModuleSpec(package, None)
         spec.submodule_search_locations = [str(folder)]
-        sys.modules[package] = module_from_spec(spec)
-    return importlib.import_module(f"{package}.{dotted}")
+        sys.modules.setdefault(package, module_from_spec(spec))
+        dotted = f"{package}.{dotted}"
+    with _first(folder):
+        return importlib.import_module(dotted)
+
+
+@contextmanager
+def _first(folder: Path) -> Iterator[None]:
+    """Meanwhile, the folder's modules find each other, and not those of the same name in another folder."""
+    tops = {name.partition(".")[0] for name in list(sys.modules)} if len(_folders) > 1 else set()
+    own = [top for top in tops if _holds(folder, top)]
+    taken = {top for top in own for other in _folders - {folder} if _is_from(other, top)}
+    hidden = {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in taken}
+    sys.path.insert(0, str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        sys.modules.update(hidden)
+
+
+def _is_from(folder: Path, top: str) -> bool:
+    """Whether `import top` gives what is in the folder."""
+    spec = getattr(sys.modules[top], "__spec__", None) if top in sys.modules else find_spec(top)
+    places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+    return any(Path(place) in (folder / top, folder / f"{top}.py") for place in places)
 
 
 def _holds(folder: Path, dotted: str) -> bool:
-    """Whether a folder without `__init__.py` has the module, and does not just share a package's name."""
     path = folder.joinpath(*dotted.split("."))
     return path.with_suffix(".py").is_file() or (path / "__init__.py").is_file()
 

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from harvest.client.clients import Client, RemoteSession
+from harvest.client.clients import Client, RemoteSession, every
 from harvest.crawling.criteria import Criteria
 from harvest.crawling.functions import FunctionSource
-from harvest.crawling.judges import Judge, Judged
+from harvest.crawling.judges import Decision, Judge, Judged
 from harvest.crawling.loop import crawl
 from harvest.crawling.options import SourceOptions, flag
 from harvest.crawling.recipe import Recipe
@@ -71,10 +71,10 @@ class Job:
             self.criteria = self.criteria or self._default_criteria()
         self.criteria.check()
 
-        if starts.random_seed is not None:
-            settings["random_seed"] = starts.random_seed
+        shared = {"topic": starts.topic, "random_seed": starts.random_seed}
+        settings |= {name: value for name, value in shared.items() if value is not None}
         self.name: str = settings.get("name") or self._default_name(settings)
-        self._settings = settings | {"name": self.name}
+        self._settings: dict[str, Any] = settings | {"name": self.name}
         validated(Settings, **{"budget": DEFAULT_BUDGET} | self._settings)
 
     def start(self, client: Client) -> RemoteSession:
@@ -84,9 +84,8 @@ class Job:
             raise InvalidInput("give some seeds, or the --name of a crawl to resume")
         self.criteria = self.criteria or self._default_criteria()
         self._open(None)
-        settings = (
-            {"budget": DEFAULT_BUDGET, "lease_seconds": LEASE_SECONDS} | source.settings | self._settings
-        )
+        settings: dict[str, Any] = {"budget": DEFAULT_BUDGET, "lease_seconds": LEASE_SECONDS}
+        settings |= source.settings | self._settings
         settings["metadata"] = settings.get("metadata", {}) | self._recipe().metadata()
         self.session = client.create(seeds=source.seeds, **settings)
         return self.session
@@ -100,8 +99,13 @@ class Job:
         self.criteria = self._resumed_criteria(kept.criteria)
         self._workers = self._workers or kept.workers
         self._open(session)
-        session.add_seeds(self.source.seeds)
-        session.update(budget=self._settings.get("budget"))
+        # The same command names its seeds again, and must not pay again for those that are gone.
+        is_under_way = self.source.seeds and _has_fetched(session)
+        gone = {node.node for node in every(session.nodes, outcome="gone")} if is_under_way else set()
+        session.add_seeds([seed for seed in self.source.seeds if seed not in gone])
+        changes = {name: self._settings[name] for name in ("budget", "topic") if name in self._settings}
+        # A session that was made in another way learns its source now.
+        session.update(**changes, metadata=None if kept.source else self._recipe().metadata())
         self.session = session
         return session
 
@@ -110,16 +114,17 @@ class Job:
         self.source.fill(self.session)
 
     def run(self, person: Judge | None = None) -> SessionInfo:
-        """Crawl until the budget or the frontier runs out. `person` judges if the criteria say to ask."""
+        """Crawl until the budget or the frontier runs out.
+
+        If the criteria say to ask, `person` judges. Without one, the labels are left for later.
+        """
         ask = self.criteria.ask
-        judge = person if ask else self.criteria.judge()
-        if ask and not person:
-            raise InvalidInput("the crawl is judged by a person, and there is none to ask")
+        judge = (person or (lambda _: Decision(None))) if ask else self.criteria.judge()
         # While a person reads one, the next is fetched. More would be picked before their answers are in.
         workers = self._workers or (2 if ask else self.source.workers)
         fetch = Judged(self._fetch, judge, workers, self.source.guide) if judge else self._fetch
         info = crawl(self.session, fetch, workers)
-        if info.status == "exhausted" and info.spent + info.imported == info.gone:
+        if info.status == "exhausted" and not _has_fetched(self.session):
             raise SourceError("no seed could be fetched: check them, and run the command again")
         return info
 
@@ -196,3 +201,7 @@ class Job:
         if kept and kept != criteria:
             self._feedback.say(f"{self.name} began with {kept}. The labels given so far stay as they are.")
         return criteria
+
+
+def _has_fetched(session: RemoteSession) -> bool:
+    return any(session.nodes(outcome=outcome, limit=1).items for outcome in ("ok", "unlabelled"))

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
-from numbers import Number
 from typing import Any, Self
 from unicodedata import normalize
 from urllib.parse import unquote
@@ -50,10 +49,8 @@ class Document:
         """What the observation shows, without its label."""
         text = observation.text or ""
         shown = {name: value for name, value in observation if name in _REPORTED}
-        return cls(
-            title=text.partition("\n\n")[0],
-            **shown | {"text": text, "attributes": observation.attributes or {}},
-        )
+        shown.update(title=text.partition("\n\n")[0], text=text, attributes=observation.attributes or {})
+        return cls(**shown)
 
     def observation(
         self, target: bool | None, by: str | None = None, reason: str | None = None
@@ -70,6 +67,7 @@ class Document:
 
 
 _REPORTED = Document.__annotations__.keys() - {"title", "html", "target", "amend"}
+_PAGED = ("neighbors", "in_neighbors", "degree", "more", "cost")
 
 
 @dataclass(frozen=True)
@@ -138,6 +136,7 @@ class Judged:
         self, source: FetchDocument, judge: Judge, workers: int, guide: Matching | None = None
     ) -> None:
         self._source, self._judge, self._workers = source, judge, workers
+        self.__wrapped__ = source  # So that the loop can tell whether it takes a cursor.
         self._guide = judge if isinstance(judge, Matching) else guide
         self._undecided: dict[str, Document] = {}
         self._exits = AsyncExitStack()
@@ -158,7 +157,7 @@ class Judged:
     async def __call__(self, node: str, cursor: str | None = None) -> Observation:
         if cursor is not None:
             return await self._page(node, cursor)
-        fetched = self._undecided.pop(node, None) or await self._fetch(node)
+        fetched = self._undecided.pop(node, None) or await self._document(node)
         if isinstance(fetched, Observation):
             return fetched
         decision = await self._decide(fetched) if fetched.target is None else Decision(fetched.target)
@@ -166,32 +165,28 @@ class Judged:
             fetched = await self._judge_thread.run(self._guide.marked, fetched)
         return fetched.observation(decision.target, decision.by, decision.reason)
 
-    async def _fetch(self, node: str, **page: str) -> Document | Observation:
+    async def _document(self, node: str) -> Document | Observation:
         """A document, unless there is nothing to judge."""
-        call = partial(self._source, node, **page)
-        fetched = await _result(call() if is_async(self._source) else await self._source_threads.run(call))
+        fetched = await _call(self._source, self._source_threads, node)
         if isinstance(fetched, Document):
             return fetched
         if isinstance(fetched, Mapping) and fetched.get("outcome", "ok") == "ok":
-            fetched = {**fetched, "target": None, **(page or {"target": False})}
+            fetched = {**fetched, "target": False}
         observation = observation_of(node, fetched)
-        return observation if page or observation.outcome in ("gone", "retry") else Document.of(observation)
+        return observation if observation.outcome in ("gone", "retry") else Document.of(observation)
 
     async def _page(self, node: str, cursor: str) -> Observation:
-        """More links of a node that has its label already."""
-        page = await self._fetch(node, cursor=cursor)
-        if isinstance(page, Document):
-            links = ("neighbors", "in_neighbors", "degree", "more", "cost")
-            page = observation_of(node, {name: getattr(page, name) for name in links} | {"cursor": cursor})
+        """More links of a node that was judged already."""
+        fetched = await _call(self._source, self._source_threads, node, cursor=cursor)
+        if isinstance(fetched, Document):
+            fetched = {name: getattr(fetched, name) for name in _PAGED}
+        page = observation_of(node, fetched, cursor)
         marks = await self._judge_thread.run(self._guide.marks, page) if self._guide else {}
-        return page.model_copy(update={"cursor": cursor, "target": None, **marks})
+        return page.model_copy(update={"target": None, **marks})
 
     async def _decide(self, document: Document) -> Decision:
-        judge = self._judge
         try:
-            answer = await _result(
-                judge(document) if is_async(judge) else await self._judge_thread.run(judge, document)
-            )
+            answer = await _call(self._judge, self._judge_thread, document)
         except (Postponed, HarvestError):
             self._undecided[document.node] = document
             raise
@@ -206,8 +201,10 @@ class Judged:
         )
 
 
-async def _result(value: Any) -> Any:
-    return await value if inspect.isawaitable(value) else value
+async def _call(function: Callable[..., Any], threads: Threads, argument: object, **named: str) -> Any:
+    call = partial(function, argument, **named)
+    result = call() if is_async(function) else await threads.run(call)
+    return await result if inspect.isawaitable(result) else result
 
 
 def _label(answer: Any, node: str) -> bool:
@@ -216,11 +213,7 @@ def _label(answer: Any, node: str) -> bool:
         with suppress(ValueError, TypeError, RuntimeError):
             answer = answer.item()
     is_empty = isinstance(answer, str | list | tuple | set | dict) and not answer
-    if (
-        answer is None
-        or is_empty
-        or isinstance(answer, re.Match)
-        or (isinstance(answer, Number) and answer in (0, 1))
-    ):
+    is_bit = isinstance(answer, int | float) and answer in (0, 1)
+    if answer is None or is_empty or is_bit or isinstance(answer, re.Match):
         return bool(answer)
     raise SourceError(f"the judge gave {answer!r:.40} for {node!r}: return true or false")

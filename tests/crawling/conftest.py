@@ -1,6 +1,10 @@
+import json
+
 import pytest
+from typer.testing import CliRunner
 
 from harvest import Client
+from service.cli import app
 from tests.crawling.sites import FakeOpenAlex
 from tests.servers import Server
 
@@ -21,3 +25,18 @@ def client(shared_server):
 def api():
     with FakeOpenAlex(key="right-key") as api:
         yield api
+
+
+@pytest.fixture
+def harvest_crawl(shared_server, tmp_path, monkeypatch):
+    """Runs `harvest crawl --json` in this process, in an empty folder. Returns the result, or raises."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+
+    def run(*arguments):
+        command = ["crawl", "--server", shared_server.url, "--json", *map(str, arguments)]
+        result = CliRunner().invoke(app, command, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout)
+
+    return run

@@ -1,3 +1,4 @@
+import asyncio
 import re
 from decimal import Decimal
 
@@ -109,6 +110,36 @@ def test_keywords_guide_while_another_judge_labels():
         Matching(["owl"]),
     )
     assert crawl(session, fetch, 1).found == 1
+
+
+def test_pages_and_costs_pass_through_and_a_page_is_not_judged():
+    def source(node, cursor=None):
+        if cursor:
+            return {"neighbors": [cursor], "more": {"owl": "lark"}.get(cursor), "cost": 3}
+        return {"text": node, "more": "owl" if node == "home" else None, "cost": 2}
+
+    judged, session = [], Session(100, ["home"], strategy="bfs")
+    info = crawl(session, Judged(source, lambda page: judged.append(page.node) or True, 1), 1)
+    assert (sorted(judged), info.found, info.spent) == (["home", "lark", "owl"], 3, 3 * 2 + 2 * 3)
+    page = asyncio.run(first_page(Judged(source, Matching(["owl"]), 1)))
+    assert (page.cursor, page.neighbors) == ("owl", [{"node": "owl", "promising": True}])
+    with pytest.raises(SourceError, match="must take the keyword `cursor`"):
+        crawl(Session(5, ["a"], strategy="bfs"), Judged(lambda node: {"more": "2"}, Matching(["owl"]), 1))
+
+
+async def first_page(fetch):
+    async with fetch:
+        return await fetch("home", cursor="owl")
+
+
+def test_a_decision_keeps_who_and_why():
+    session = Session(1, ["a"], strategy="bfs")
+    crawl(session, Judged(lambda node: {}, lambda _: Decision(False, "a model", "too old"), 1))
+    assert (session.node("a").target, session.node("a").by, session.node("a").reason) == (
+        False,
+        "a model",
+        "too old",
+    )
 
 
 def test_the_judge_sees_the_whole_text_of_any_source():

@@ -57,6 +57,13 @@ def crawl(
         Path | None,
         typer.Option("--output", "-o", help="For the hits: .csv, .ris or .jsonl. By default NAME-hits.csv."),
     ] = None,
+    topic: Annotated[
+        str | None, typer.Option(help="A sentence on what you seek. It guides the picks, and labels nothing.")
+    ] = None,
+    encoder: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="For a new crawl: what gives text its meaning, or none."),
+    ] = None,
     strategy: Annotated[str, typer.Option(help="A preset or a learner, for a new crawl.")] = "default",
     random_seed: Annotated[
         int | None,
@@ -95,10 +102,12 @@ def crawl(
     criteria = Criteria(keyword or [], pattern or [], judge, ask)
     settings = {"name": name, "budget": budget, "strategy": strategy}
     given: dict[str, Any] = {setting: value for setting, value in settings.items() if value is not None}
+    if encoder is not None:
+        given["encoder"] = None if encoder.lower() in ("none", "null") else encoder
 
     def job_for(source: str) -> Job:
         seeds, options = parse_flags(source, others)
-        starts = Starts(seeds, seed_files or [], random_seed=random_seed)
+        starts = Starts(seeds, seed_files or [], topic, random_seed)
         return Job(source, options, starts, criteria, workers=workers, feedback=TerminalFeedback(), **given)
 
     raise typer.Exit(run(job_for, named, name, by, output, server, database, as_json))

@@ -41,7 +41,8 @@ def run(
             signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)
         )
         # As late as can be, so that a mistake is refused before a database is made.
-        client = cache(lambda: stack.enter_context(connect(server, database)))
+        may_start = source is not None
+        client = cache(lambda: stack.enter_context(connect(server, database, create=may_start)))
         if source is None:
             if name is None:
                 raise InvalidInput("give a source, or the --name of a crawl to resume")
