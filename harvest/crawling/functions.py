@@ -106,6 +106,9 @@ class FunctionSource(Source[FunctionOptions]):
     def identity(self, options: FunctionOptions) -> list[object]:
         return [self._name, str(Path.cwd()), options.directed, *sorted(self.seeds)]
 
+    def owns(self, node: str) -> bool:
+        return True
+
     def open(self, options: FunctionOptions, resumed: RemoteSession | None) -> FetchDocument:
         self.settings["directed"] = options.directed
         return self._fetch

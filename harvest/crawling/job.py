@@ -44,7 +44,7 @@ class Job:
     """Call `start` or `resume`, then `fill`, `run`, `finish` and `close`. Making it refuses what it can.
 
     `options` are the source's own, by name. `settings` are arguments of `Client.create`, such as `name`,
-    `budget` and `strategy`; a session that is resumed takes only `budget` from them.
+    `budget` and `strategy`; a resumed session takes only `budget` from them. The topic is in `starts`.
     """
 
     def __init__(
@@ -86,7 +86,7 @@ class Job:
         self._open(None)
         settings: dict[str, Any] = {"budget": DEFAULT_BUDGET, "lease_seconds": LEASE_SECONDS}
         settings |= source.settings | self._settings
-        settings["metadata"] = settings.get("metadata", {}) | self._recipe().metadata()
+        settings["metadata"] = settings.get("metadata", {}) | self._recipe(self.criteria).metadata()
         self.session = client.create(seeds=source.seeds, **settings)
         return self.session
 
@@ -103,9 +103,12 @@ class Job:
         is_under_way = self.source.seeds and _has_fetched(session)
         gone = {node.node for node in every(session.nodes, outcome="gone")} if is_under_way else set()
         session.add_seeds([seed for seed in self.source.seeds if seed not in gone])
-        changes = {name: self._settings[name] for name in ("budget", "topic") if name in self._settings}
-        # A session that was made in another way learns its source now.
-        session.update(**changes, metadata=None if kept.source else self._recipe().metadata())
+        changes: dict[str, Any] = {
+            name: value for name, value in self._settings.items() if name in ("budget", "topic")
+        }
+        if not kept.source:  # It is older than this, or was made in another way.
+            changes["metadata"] = self._recipe(kept.criteria or self.criteria).metadata()
+        session.update(**changes)
         self.session = session
         return session
 
@@ -166,11 +169,9 @@ class Job:
             raise InvalidInput("say what counts as a target, with --keyword, --pattern, --judge or --ask")
         return Criteria(ask=self.source.asks)
 
-    def _recipe(self) -> Recipe:
+    def _recipe(self, criteria: Criteria) -> Recipe:
         options = self.options.remembered()
-        recipe = Recipe(
-            source=self._source_name, options=options, workers=self._workers, criteria=self.criteria
-        )
+        recipe = Recipe(source=self._source_name, options=options, workers=self._workers, criteria=criteria)
         return recipe.signed() if any(self.options.handling(name).local for name in options) else recipe
 
     def _fits(self, kept: Recipe, session: RemoteSession) -> bool:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self, get_args
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import ConfigDict, Field, SecretStr
 from pydantic.fields import FieldInfo
@@ -25,6 +25,10 @@ class Handling:
     """It names a file, or an address that gets a secret, so only whoever runs the crawler may set it."""
     remembered: bool = True
     """False for what one run does once, such as a search for seeds."""
+
+
+Searches = Annotated[list[Annotated[str, Field(min_length=1, max_length=300)]], Handling(remembered=False)]
+"""Queries for a source's own search, whose results become candidates."""
 
 
 class SourceOptions(Model):

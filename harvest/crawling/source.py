@@ -11,6 +11,7 @@ from harvest.crawling.fetching import log
 from harvest.crawling.judges import FetchDocument, Matching
 from harvest.crawling.options import SourceOptions
 from harvest.formats.seeds import read_ids
+from harvest.wire import Neighbor
 
 Item = TypeVar("Item")
 Options = TypeVar("Options", bound=SourceOptions)
@@ -65,12 +66,19 @@ class Source(ABC, Generic[Options]):
         self.starts, self.feedback = starts, feedback
         self.seeds = self.read_seeds()
         """The ids that the session is given after `open`, which may change them."""
+        self.candidates: list[Neighbor] = []
+        """Nodes to rank with the frontier, such as the results of a search. `open` may add some."""
         self.settings: dict[str, Any] = {}
         """Arguments of `Client.create` for a new session, such as `directed`. `open` sets them."""
         self.guide: Matching | None = None
         """The user's keywords, set before `open`, to mark links that the source reports on its own."""
         self.notes: list[str] = []
         """What the user should know at the end."""
+
+    def warn(self, text: str) -> None:
+        """Tell the user now, and again at the end."""
+        self.feedback.say(text)
+        self.notes.append(text)
 
     def read_seeds(self) -> list[str]:
         """The seeds in `starts`. Raises `InvalidInput` for one that cannot be."""
@@ -87,7 +95,7 @@ class Source(ABC, Generic[Options]):
 
     def owns(self, node: str) -> bool:
         """Whether this could be one of its ids. Asked of a session that does not name its source."""
-        return True
+        return False
 
     @abstractmethod
     def open(self, options: Options, resumed: RemoteSession | None) -> FetchDocument:
@@ -98,6 +106,8 @@ class Source(ABC, Generic[Options]):
 
     def fill(self, session: RemoteSession) -> None:
         """Give the session, new or resumed, what is known before any pick: candidates, earlier decisions."""
+        if self.candidates:
+            session.add_candidates(self.candidates)
 
     def finish(self, session: RemoteSession) -> None:
         """The crawl has ended or was stopped by its user, and the hits are about to be written."""

@@ -57,7 +57,7 @@ class JsonApi:
         if status in (200, 400) and body is not None:
             self._has_answered, self._last_failed, self._backoff = True, False, FIRST_PAUSE
             return status, body
-        if status in (401, 403):
+        if status in (401, 403) and (self._last_failed or not self._has_answered):
             raise SourceError(f"{self.name} refuses us ({status}) at {url}")
         if status < 500 and not self._has_answered:
             raise SourceError(

@@ -34,7 +34,15 @@ def harvest_crawl(shared_server, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
 
     def run(*arguments):
-        command = ["crawl", "--server", shared_server.url, "--json", *map(str, arguments)]
+        command = [
+            "crawl",
+            "--server",
+            shared_server.url,
+            "--json",
+            "--encoder",
+            "none",
+            *map(str, arguments),
+        ]
         result = CliRunner().invoke(app, command, catch_exceptions=False)
         assert result.exit_code == 0, result.output
         return json.loads(result.stdout)

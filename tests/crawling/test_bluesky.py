@@ -18,7 +18,7 @@ def bluesky():
 @pytest.fixture
 def crawl(harvest_crawl, client, bluesky):
     def crawl(*arguments):
-        options = ["--bluesky-url", bluesky.url, "--rate", 1000, "--keyword", "coral", "--encoder", "none"]
+        options = ["--bluesky-url", bluesky.url, "--rate", 1000, "--keyword", "coral"]
         result = harvest_crawl("bluesky", *options, *arguments)
         return result, client.open(result["id"])
 

@@ -107,7 +107,7 @@ def test_a_random_seed_repeats_a_crawl(harvest_crawl, opened, client):
 
 def test_the_topic_and_the_encoder_reach_the_session(harvest_crawl, opened):
     command = ["numbers", 1, "--keyword", "1", "--name", "topical", "--budget", 0]
-    first = harvest_crawl(*command, "--topic", "small numbers", "--encoder", "none")
+    first = harvest_crawl(*command, "--topic", "small numbers")
     assert (first["topic"], first["encoder"]) == ("small numbers", None)
     assert harvest_crawl("--name", "topical")["topic"] == "small numbers"
     assert harvest_crawl("--name", "topical", "--topic", "large numbers")["topic"] == "large numbers"
@@ -150,6 +150,17 @@ def test_sessions_of_release_1_resume(harvest_crawl, client):
         client.create(5, [f"{site.url}/"], name="old", directed=True, metadata=metadata)
         result = harvest_crawl("--name", "old", "--delay", 0)
     assert (result["found"], result["known"]) == (1, 1)
+
+
+def test_a_session_that_names_no_source_learns_it_and_refuses_another(harvest_crawl, opened, client):
+    client.create(5, ["1"], name="plain").observe({"node": "1", "target": True})
+    with pytest.raises(InvalidInput, match="name the source too"):
+        harvest_crawl("--name", "plain")
+    with pytest.raises(InvalidInput, match="is no numbers crawl"):
+        harvest_crawl("numbers", "--name", "plain", "--keyword", "1")
+    client.create(1, ["1"], name="fresh")
+    harvest_crawl("numbers", "--name", "fresh", "--keyword", "2", "--reach", 1)
+    assert harvest_crawl("--name", "fresh", "--budget", 2)["found"] == 1
 
 
 def test_an_unnamed_crawl_has_the_name_that_release_1_gave_it():

@@ -29,9 +29,7 @@ def wiki(articles, tmp_path_factory):
 @pytest.fixture
 def crawl(harvest_crawl, client, wiki):
     def crawl(*arguments, url=wiki.url):
-        result = harvest_crawl(
-            "wikipedia", "--wiki-url", url, "--rate", 1000, "--encoder", "none", *arguments
-        )
+        result = harvest_crawl("wikipedia", "--wiki-url", url, "--rate", 1000, *arguments)
         return result, client.open(result["id"])
 
     return crawl

@@ -7,11 +7,12 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from harvest.client.clients import RemoteSession
+from harvest.crawling.options import Searches
 from harvest.errors import InvalidInput
 from harvest.sources import FetchDocument, Handling, Source, SourceOptions
 from harvest.sources.bluesky.api import LINKS, PROFILES_A_CALL, Bluesky, has_opted_out
 from harvest.sources.jsonapi import ADDRESS, JsonApi, patiently
-from harvest.wire import MAX_BATCH, Neighbor
+from harvest.wire import MAX_BATCH
 
 # As the server checks them. One id that is neither would have a whole call refused.
 HANDLE = re.compile(r"(?=.{,253}$)([a-z0-9]([a-z0-9-]{,61}[a-z0-9])?\.)+[a-z]([a-z0-9-]{,61}[a-z0-9])?")
@@ -19,9 +20,7 @@ DID = re.compile(r"did:[a-z]+:[a-zA-Z0-9._:%-]{,2000}[a-zA-Z0-9._-]")
 
 
 class BlueskyOptions(SourceOptions):
-    search: Annotated[
-        list[Annotated[str, Field(min_length=1, max_length=300)]], Handling(remembered=False)
-    ] = Field(default_factory=list)
+    search: Searches = Field(default_factory=list)
     """Start from the accounts that Bluesky finds for these words."""
     links: Literal["both", "follows", "followers"] = "both"
     """Which of an account's lists to read."""
@@ -59,16 +58,14 @@ class BlueskySource(Source[BlueskyOptions]):
         kinds = list(LINKS) if options.links == "both" else [options.links]
         self._bluesky = Bluesky(self._api, options.bluesky_url, kinds)
         self.seeds, self.settings["directed"] = self._accounts(self.seeds), True
-        self._found: list[Neighbor] = []
         for search in options.search:
-            self._found += patiently(partial(self._bluesky.search, search))
-        if not (resumed or self.seeds or self._found):
+            self.candidates += patiently(partial(self._bluesky.search, search))
+        if not (resumed or self.seeds or self.candidates):
             raise InvalidInput("Bluesky has no account to start from: try other handles, or another --search")
         return self._bluesky
 
     def fill(self, session: RemoteSession) -> None:
-        if self._found:
-            session.add_candidates(self._found)
+        super().fill(session)
 
         def upcoming(count: int) -> list[str]:
             best = session.frontier(limit=min(count + session.info().pages, MAX_BATCH)).items
@@ -90,8 +87,7 @@ class BlueskySource(Source[BlueskyOptions]):
                     dids.append(profile["did"])
                 else:
                     cause = "asks not to be shown to logged-out viewers" if profile else "is no account"
-                    self.notes.append(f"{actor} {cause}, and is left out.")
-                    self.feedback.say(self.notes[-1])
+                    self.warn(f"{actor} {cause}, and is left out.")
         return list(dict.fromkeys(dids))
 
 

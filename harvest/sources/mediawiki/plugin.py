@@ -8,12 +8,12 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from pydantic import Field
 
 from harvest.client.clients import RemoteSession
+from harvest.crawling.options import Searches
 from harvest.errors import InvalidInput
 from harvest.sources import FetchDocument, Handling, Source, SourceOptions
 from harvest.sources.jsonapi import ADDRESS, JsonApi, patiently
 from harvest.sources.mediawiki.api import TITLES_A_CALL, MediaWiki, is_title
 from harvest.text.tokens import words
-from harvest.wire import Neighbor
 
 RATE, ANONYMOUS_RATE = 3.0, 1 / 6
 """Wikimedia allows 200 calls a minute to a crawler that gives a contact, and 10 to others."""
@@ -21,9 +21,7 @@ TOPIC_WORDS = 5
 
 
 class MediaWikiOptions(SourceOptions):
-    search: Annotated[
-        list[Annotated[str, Field(min_length=1, max_length=300)]], Handling(remembered=False)
-    ] = Field(default_factory=list)
+    search: Searches = Field(default_factory=list)
     """Start from the articles that the wiki finds for these words."""
     language: str = Field("en", pattern=r"^[a-z][a-z-]{1,15}$")
     """Which Wikipedia, by its code."""
@@ -60,16 +58,11 @@ class MediaWikiSource(Source[MediaWikiOptions]):
         searches = options.search
         if not (searches or titles or resumed):
             searches = _searches_for(self.starts.topic or "")
-        self._found: list[Neighbor] = []
         for search in searches:
-            self._found += patiently(partial(wiki.search, search))
-        if not (resumed or self.seeds or self._found):
+            self.candidates += patiently(partial(wiki.search, search))
+        if not (resumed or self.seeds or self.candidates):
             raise InvalidInput("the wiki has no article to start from: try other titles, or another --search")
         return wiki
-
-    def fill(self, session: RemoteSession) -> None:
-        if self._found:
-            session.add_candidates(self._found)
 
     def close(self) -> None:
         if self._api:
@@ -89,8 +82,7 @@ class MediaWikiSource(Source[MediaWikiOptions]):
             found |= patiently(partial(wiki.resolve, valid[start : start + TITLES_A_CALL]))
         for title in titles:
             if title not in found:
-                self.notes.append(f"The wiki has no article {title!r}.")
-                self.feedback.say(self.notes[-1])
+                self.warn(f"The wiki has no article {title!r}.")
         return list(dict.fromkeys(found.values()))
 
 
