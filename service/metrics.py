@@ -8,6 +8,9 @@ REQUESTS = Counter("harvest_requests", "Requests answered.", ["operation", "stat
 REQUEST_SECONDS = Histogram("harvest_request_seconds", "Time to answer.", ["operation"], buckets=SECONDS)
 COMMIT_SECONDS = Histogram("harvest_commit_seconds", "Time to store a group of writes.", buckets=SECONDS)
 LOAD_SECONDS = Histogram("harvest_load_seconds", "Time to reopen a session.", buckets=SECONDS)
+SNAPSHOT_SECONDS = Histogram(
+    "harvest_snapshot_seconds", "Time that a snapshot holds up its session.", buckets=SECONDS
+)
 EVENTS = Counter("harvest_events", "Events appended to sessions' logs.")
 BUSY_EVICTIONS = Counter(
     "harvest_busy_evictions", "Sessions that had to leave memory while they were in use."

@@ -1,8 +1,9 @@
 """How a command reaches sessions: through a running server, or through one of its own on the database."""
 
 import os
+import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,6 +12,7 @@ from harvest.errors import HarvestError, InvalidInput, NotFound
 
 if TYPE_CHECKING:
     from harvest.client.clients import Client, RemoteSession
+    from harvest.wire import SessionInfo
 
 ServerOption = Annotated[
     str | None,
@@ -63,12 +65,21 @@ def connect(
 
 def find(client: "Client", session: str) -> "RemoteSession":
     """The session with this id, or else the only one with this name. Raises `NotFound` if there is none."""
-    with suppress(NotFound):
-        return client.open(session)
+    return client.session(look_up(client, session).id)
+
+
+def look_up(client: "Client", session: str) -> "SessionInfo":
+    """What the listing says of that session. It opens none, so it also finds one that cannot be opened."""
+    from harvest.client.clients import every
+
+    if re.fullmatch("[0-9a-f]{32}", session):
+        for info in every(client.sessions):
+            if info.id == session:
+                return info
     named = client.sessions(name=session, limit=10).items if 0 < len(session) <= 200 else []
     if not named:
         raise NotFound(f"no session has the id or name {session!r}: `harvest sessions` lists them")
     if len(named) > 1:
         ids = ", ".join(info.id for info in named)
         raise InvalidInput(f"several sessions are named {session!r}: give one of the ids {ids}")
-    return client.open(named[0].id)
+    return named[0]

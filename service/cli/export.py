@@ -26,6 +26,10 @@ def export(
         typer.Option(help="By default from the file's ending (.harvest is an archive), or else csv."),
     ] = None,
     targets: Annotated[bool, typer.Option("--targets", help="Only the targets.")] = False,
+    frontier: Annotated[
+        bool,
+        typer.Option("--frontier", help="The nodes on offer, best first: a review's unscreened records."),
+    ] = False,
     server: ServerOption = None,
     database: DatabaseOption = None,
 ) -> None:
@@ -36,7 +40,7 @@ def export(
     if output and not output.parent.is_dir():
         raise InvalidInput(f"--output: there is no folder {output.parent}")
     with connect(server, database, BRIEFLY, create=False) as client:
-        find(client, session).export(output or sys.stdout.buffer, chosen, targets or None)
+        find(client, session).export(output or sys.stdout.buffer, chosen, targets or None, frontier=frontier)
 
 
 def _format_of(file: Path) -> str:

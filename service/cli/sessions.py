@@ -2,12 +2,20 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from harvest.errors import InvalidInput
-from service.cli.connection import BRIEFLY, DatabaseOption, ServerOption, SessionArgument, connect, find
+from service.cli.connection import (
+    BRIEFLY,
+    DatabaseOption,
+    ServerOption,
+    SessionArgument,
+    connect,
+    find,
+    look_up,
+)
 
 if TYPE_CHECKING:
     from harvest.wire import SessionInfo
@@ -15,6 +23,12 @@ if TYPE_CHECKING:
 group = typer.Typer()
 app = typer.Typer()
 app.add_typer(group, name="sessions")
+
+SHOWN = (
+    *("id", "name", "status", "mode", "follow", "topic", "encoder", "encoder_error"),
+    *("found", "spent", "budget", "leased", "frontier", "pages", "known", "unlabelled", "conflicts"),
+    *("imported", "gone", "parked", "excluded"),
+)
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 
@@ -75,13 +89,22 @@ def update(
     paused: Annotated[
         bool | None, typer.Option("--pause/--resume", help="Stop or go on handing out picks.")
     ] = None,
+    follow: Annotated[
+        Literal["all", "targets", "none"] | None, typer.Option(help="Whose links put nodes on offer.")
+    ] = None,
+    topic: Annotated[
+        str | None, typer.Option(help="A sentence that describes what is sought. An empty one removes it.")
+    ] = None,
     as_json: JsonOption = False,
     server: ServerOption = None,
     database: DatabaseOption = None,
 ) -> None:
-    """Change a session's budget or name, or pause or resume it."""
+    """Change a session's settings, or pause or resume it."""
     with connect(server, database, BRIEFLY, create=False) as client:
-        _print_session(find(client, session).update(budget=budget, paused=paused, name=name), as_json)
+        info = find(client, session).update(
+            budget=budget, paused=paused, name=name, follow=follow, topic=topic
+        )
+        _print_session(info, as_json)
 
 
 @group.command()
@@ -93,12 +116,10 @@ def delete(
 ) -> None:
     """Delete a session with all its data."""
     with connect(server, database, BRIEFLY, create=False) as client:
-        found = find(client, session)
+        info = look_up(client, session)
         if not yes:
-            typer.confirm(
-                f"Delete {found.id} and its {found.info().spent} queries for good?", abort=True, err=True
-            )
-        found.delete()
+            typer.confirm(f"Delete {info.id} and its {info.spent} queries for good?", abort=True, err=True)
+        client.session(info.id).delete()
 
 
 @group.command("import")
@@ -119,19 +140,7 @@ def _print_session(info: "SessionInfo", as_json: bool) -> None:
     if as_json:
         print(info.model_dump_json())
         return
-    counts = (
-        "found",
-        "spent",
-        "budget",
-        "leased",
-        "frontier",
-        "known",
-        "imported",
-        "gone",
-        "parked",
-        "excluded",
-    )
-    rows = [(field, getattr(info, field)) for field in ("id", "name", "status", "mode", *counts)]
+    rows = [(field, getattr(info, field)) for field in SHOWN]
     _print_table(
         [*(row for row in rows if row[1] is not None), ("updated", f"{info.updated_at.astimezone():%c}")]
     )

@@ -4,19 +4,22 @@ import asyncio
 import gc
 import logging
 import math
+import threading
 import time
 from collections import OrderedDict, deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
+from harvest.errors import NotFound
 from harvest.session import Session
 from service import metrics
 from service.errors import Busy, Unavailable
 from service.limits import MAX_QUEUE, MIB, Limits
-from service.live.pacing import Pacer
+from service.live.pacing import Pacer, run_until
 from service.live.session import LiveSession, Write
 from service.storage.databases.base import CONNECTIONS
 from service.storage.store import Store
@@ -30,6 +33,9 @@ LONG_JOBS = 64
 BUSY_SECONDS, HEADROOM = 10, 1.5
 """Sessions that were used so lately may fill so many times the cache, rather than drive each other out."""
 TIDY_SECONDS = 60
+REST_SECONDS = 1
+"""A session that has had no call for so long is at rest, and gets its snapshot sooner."""
+CLOSING_SECONDS = 8
 
 logger = logging.getLogger("harvest")
 
@@ -57,6 +63,9 @@ class LiveSessions:
         self.pacer = Pacer()
         self._threads = ThreadPoolExecutor(CONNECTIONS, "session")
         self._long_threads = ThreadPoolExecutor(LONG_JOBS, "long job")
+        self._snapshot_thread = ThreadPoolExecutor(1, "snapshot")
+        self._saving: asyncio.Task[None] | None = None
+        self._closed = threading.Event()
         self._nbytes = self._garbage = 0
         self._warned_at = -math.inf
 
@@ -76,24 +85,55 @@ class LiveSessions:
         return result
 
     async def tidy(self) -> None:
-        """For as long as the server runs, let idle sessions go, and keep the store tidy."""
+        """For as long as the server runs, save snapshots, let idle sessions go, and keep the store tidy."""
         await asyncio.gather(self._tidy_memory(), self._tidy_store())
 
     async def close(self) -> None:
+        """Save the snapshots that there is time for, and stop."""
         self.pacer.stopping.set()
-        for threads in (self._threads, self._long_threads):
+        with suppress(TimeoutError):
+            async with asyncio.timeout(CLOSING_SECONDS):
+                await (self._saving or asyncio.sleep(0))
+                await self._save_due(rest=0)
+        self._closed.set()
+        for threads in (self._threads, self._long_threads, self._snapshot_thread):
             await asyncio.to_thread(threads.shutdown, cancel_futures=True)
 
     async def _tidy_memory(self) -> None:
         while True:
             await asyncio.sleep(min(1, self.limits.idle_seconds / 2))
             self._evict()
+            self._start_saving()
+
+    def _start_saving(self) -> None:
+        if (not self._saving or self._saving.done()) and not self.pacer.stopping.is_set():
+            self._saving = asyncio.create_task(self._save_due(REST_SECONDS))
+
+    async def _save_due(self, rest: float) -> None:
+        """Write the snapshots that are due, one at a time, beginning with the one that keeps most work."""
+
+        def unsaved(slot: Slot) -> float:
+            return slot.live.unsaved(idle=not slot.worker and time.monotonic() - slot.used_at >= rest)
+
+        while due := [(work, key) for key, slot in self._slots.items() if (work := unsaved(slot))]:
+            try:
+                steps = await self._queue(max(due)[1], LiveSession.capture)
+                await asyncio.wrap_future(self._snapshot_thread.submit(run_until, steps, self._closed))
+            except (Busy, NotFound):
+                return
+            except Exception as error:
+                logger.warning(
+                    "A snapshot was not written: %s", error, exc_info=not isinstance(error, Unavailable)
+                )
+                return
 
     async def _tidy_store(self) -> None:
         for second in count():
             if self.store.untidy or second % TIDY_SECONDS == 0:
                 try:
-                    await asyncio.wrap_future(self._long_threads.submit(self.pacer.run, self.store.tidy()))
+                    await asyncio.wrap_future(
+                        self._long_threads.submit(run_until, self.store.tidy(), self.pacer.stopping)
+                    )
                 except Unavailable as error:
                     logger.log(logging.DEBUG if second % TIDY_SECONDS else logging.WARNING, "%s", error)
             if second % TIDY_SECONDS == 0:
@@ -125,6 +165,8 @@ class LiveSessions:
                 if not done.cancelled():
                     (done.set_exception if isinstance(outcome, Exception) else done.set_result)(outcome)
             self._resize(slot, slot.live.nbytes)
+            if slot.live.unsaved(idle=False):
+                self._start_saving()
         slot.worker, slot.used_at = None, time.monotonic()
         self._slots.move_to_end(session_id)
         if not slot.nbytes:
@@ -132,11 +174,11 @@ class LiveSessions:
         self._evict()
 
     def _evict(self) -> None:
-        """Let the least recently used sessions go. One with a call under way stays, as does the latest."""
+        """Let the least recently used go. The latest stays, as do those with a call or a snapshot due."""
         now, nbytes, leaving = time.monotonic(), self._nbytes, []
         latest = next(reversed(self._slots), None)
         for session_id, slot in self._slots.items():
-            if slot.worker:
+            if slot.worker or slot.live.unsaved(idle=False):
                 continue
             is_busy = now - slot.used_at < BUSY_SECONDS
             fits = nbytes <= self.limits.cache_bytes * (HEADROOM if is_busy else 1) or session_id == latest

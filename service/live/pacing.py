@@ -39,9 +39,10 @@ class Pacer:
         with closing(in_turns()) as paced:
             yield paced
 
-    def run(self, steps: Iterable[None]) -> None:
-        """Take steps that mostly wait for the disk, and so need no turns, until the server stops."""
-        until = time.monotonic() + TURN_SECONDS
-        for _ in steps:
-            if self.stopping.is_set() and time.monotonic() > until:
-                return
+
+def run_until(steps: Iterable[None], stop: threading.Event) -> None:
+    """Take steps that mostly wait for the disk, and so need no turns. Only a short job outlasts `stop`."""
+    until = time.monotonic() + TURN_SECONDS
+    for _ in steps:
+        if stop.is_set() and time.monotonic() > until:
+            return

@@ -16,9 +16,11 @@ from harvest.session import Session
 from harvest.wire import Batch, Receipt, Settings
 from service import metrics
 from service.errors import CannotOpen, DiskFull, SessionFull, Unavailable
-from service.live.pacing import Pacer
+from service.live.pacing import Pacer, run_until
+from service.snapshots.keeper import Keeper
 from service.storage import archives
 from service.storage.logs import Draft, Head, Listing, Log, StoredAnswer
+from service.storage.parts import Parts
 from service.storage.store import Store
 
 Result = TypeVar("Result")
@@ -50,19 +52,44 @@ class Write(NamedTuple):
     """The size of its request."""
 
 
+class DatabaseClock:
+    """The database's time, so that replicas agree on when a lease ends."""
+
+    _offset = 0.0
+
+    def __call__(self) -> float:
+        return time.monotonic() + self._offset
+
+    def set(self, now: float) -> None:
+        self._offset = now - time.monotonic()
+
+
 class LiveSession:
     def __init__(self, store: Store, pacer: Pacer, session_id: str) -> None:
         self._store, self._pacer, self._id = store, pacer, session_id
         self._session: Session | None = None
-        self._serial: int | None = None
         self._decided: list[bytes] = []
-        self._clock_offset = 0.0
+        self._clock = DatabaseClock()
+        self._journal = self._note  # One object for good, as a snapshot knows it by its identity.
+        self._serial: int | None = None
+        self._keeper = Keeper(self._clock, self._journal)
         self._empty_polls: dict[str, StoredAnswer] = {}
         """Their answers are not stored. At worst, a late repeat elsewhere takes leases that then run out."""
 
     @property
     def nbytes(self) -> int:
         return OVERHEAD + self._session.core.nbytes if self._session else 0
+
+    def unsaved(self, idle: bool) -> float:
+        """The seconds of work that a new snapshot would keep; zero while that is not worth its cost."""
+        return self._keeper.unsaved if self._session and self._keeper.is_due(idle) else 0
+
+    def capture(self) -> Iterable[None]:
+        """The steps that write a snapshot of this moment. They need no turn of the session's."""
+        if not self._session or self._serial is None:
+            return ()
+        with metrics.SNAPSHOT_SECONDS.time():
+            return self._keeper.capture(self._session, Parts(self._store.database, self._serial))
 
     def read(self, view: Callable[[Session], Result]) -> Result:
         with self._dropped_on_failure():
@@ -84,7 +111,7 @@ class LiveSession:
         if first := self._first_answer(key):
             return first
         with self._dropped_on_failure():
-            self._set_clock(self._store.now())
+            self._clock.set(self._store.now())
             session = Session(**dict(settings), id=self._id, clock=self._clock, journal=self._journal)
             with self._store.drafting() as draft:
                 draft.add(self._decided.pop())
@@ -94,14 +121,15 @@ class LiveSession:
         """Replay an archive into a new session, which appears only once all of that has worked."""
         if first := self._first_answer(key):
             return first
-        self._set_clock(self._store.now())
+        self._clock.set(self._store.now())
         with self._pacer.paced(archives.lines(archive)) as lines:
             deque(lines, 0)
         with self._store.drafting() as draft, self._pacer.paced(archives.unpack(archive)) as payloads:
             try:
                 log = _stored(payloads, draft)
-                session = self._replay([next(log)])
-                session.catch_up(_while_below(log, session, max_bytes))
+                with self._keeper.working():
+                    session = self._replay([next(log)])
+                    session.catch_up(_while_below(log, session, max_bytes))
                 session.info()
             except HarvestError:
                 raise
@@ -115,7 +143,7 @@ class LiveSession:
         steps = self._store.delete(self._id)
         self._session = None
         with suppress(Unavailable):  # The session is gone all the same, and the store's `tidy` does the rest.
-            self._pacer.run(steps)
+            run_until(steps, self._pacer.stopping)
 
     def _commit(self, writes: Sequence[Write]) -> list[bytes | Exception]:
         while True:
@@ -135,7 +163,8 @@ class LiveSession:
                     outcomes.append(key.repeat(first))
                     continue
                 self._store.room.require(nbytes + sum(map(len, self._decided)))
-                answer = change(session)
+                with self._keeper.working():
+                    answer = change(session)
             except (InvalidInput, SessionFull, DiskFull) as refusal:
                 outcomes.append(refusal)
                 continue
@@ -164,28 +193,43 @@ class LiveSession:
 
     def _refresh(self) -> Session:
         head = self._store.head(self._id)
+        if self._lag(head) < math.inf:
+            return self._catch_up(head)
+        self._session, self._empty_polls = None, {}
+        with metrics.LOAD_SECONDS.time():
+            self._session, self._serial = (
+                self._keeper.read(Parts(self._store.database, head.serial)),
+                head.serial,
+            )
+            return self._catch_up(
+                self._store.head(self._id)
+            )  # The snapshot may be newer than the first head.
+
+    def _catch_up(self, head: Head) -> Session:
         with ExitStack() as turns:
             return self._advance(
                 head, lambda after: turns.enter_context(self._pacer.paced(self._store.events(head, after)))
             )
 
     def _advance(self, head: Head, payloads: Callable[[int], Iterable[bytes]]) -> Session:
-        """Catch up on what other replicas have logged."""
-        self._set_clock(head.now)
+        """Take in the events that the session in memory lacks."""
+        self._clock.set(head.now)
+        lag = self._lag(head)
+        if self._session and not lag:
+            return self._session
+        session, self._session = self._session, None  # Until it is known to have taken them all in.
         try:
-            if not self._session or self._lag(head) == math.inf:
-                self._session, self._empty_polls = None, {}
-                with metrics.LOAD_SECONDS.time():
-                    self._session, self._serial = self._replay(map(events.decode, payloads(0))), head.serial
-            elif self._session.core.version < head.version:
-                session, self._session = self._session, None  # Until it is known to have taken them all in.
-                session.catch_up(map(events.decode, payloads(session.core.version)))
-                self._session = session
+            with self._keeper.working():
+                if session and lag < math.inf:
+                    session.catch_up(map(events.decode, payloads(session.core.version)))
+                else:
+                    session = self._replay(map(events.decode, payloads(0)))
         except ValidationError:
             raise CannotOpen("the session's log is damaged, or from a newer graph-harvest: upgrade") from None
         except InvalidInput as error:  # The fault is not in the caller's request.
             raise CannotOpen(f"this server cannot open the session: {error}") from None
-        return self._session
+        self._session, self._serial = session, head.serial
+        return session
 
     def _replay(self, log: Iterable[events.Event]) -> Session:
         return Session.replay(log, id=self._id, clock=self._clock, journal=self._journal)
@@ -217,15 +261,8 @@ class LiveSession:
                 self._session, self._decided = None, []
             raise
 
-    def _journal(self, event: events.Event) -> None:
+    def _note(self, event: events.Event) -> None:
         self._decided.append(events.encode(event))
-
-    def _set_clock(self, now: float) -> None:
-        self._clock_offset = now - time.monotonic()
-
-    def _clock(self) -> float:
-        """The database's time, so that replicas agree on when a lease ends."""
-        return time.monotonic() + self._clock_offset
 
 
 def check_room(session: Session, max_bytes: int) -> None:

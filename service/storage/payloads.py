@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Integer, Select, bindparam, func, insert, select
+from sqlalchemy import BindParameter, Connection, Integer, Select, bindparam, func, insert, select
 
 from service.errors import Unavailable
 from service.storage.compression import compress, decompress
@@ -24,7 +24,8 @@ PAGE_ROWS = 1024
 _STRING = rb'"(?:[^"\\]++|\\.)*+"'
 _FIELD = re.compile(rb'("(?:text":%b|attributes":\{(?:[^"{}]++|%b)*+\}))' % (_STRING, _STRING))
 
-_SERIAL, _KEYS = bindparam("serial", type_=Integer), bindparam("keys", list[Any](), expanding=True)
+_SERIAL = bindparam("serial", type_=Integer)
+_KEYS: BindParameter[Any] = bindparam("keys", expanding=True)
 _RANGE = events.c.session == _SERIAL, events.c.number.between(bindparam("first"), bindparam("last"))
 _SIZES = select(func.length(events.c.payload)).where(*_RANGE).order_by(events.c.number)
 _EVENTS = select(events.c.payload).where(*_RANGE).order_by(events.c.number)
