@@ -176,9 +176,8 @@ def run(source, share, encoder, folder):
     print(
         f"  a full replay: {replay:.1f} CPU s, with a peak of {replay_peak / live:.2f} times the live server"
     )
-    print(
-        f"  reopening after a kill at work: {after_kill:.2f} s, 1/{replay / after_kill:.0f}; peak {peak / live:.2f}"
-    )
+    print(f"  reopening after a kill at work: {after_kill:.2f} s, 1/{replay / after_kill:.0f}")
+    print(f"  the peak of that reopening: {peak / live:.2f}")
     print(f"  reopening after a kill at rest: {after_rest:.2f} s, 1/{replay / after_rest:.0f}")
     print("  peaks of exports:", ", ".join(f"{format} {most / live:.2f}" for format, most in exports.items()))
 

@@ -1,6 +1,9 @@
 """`harvest sessions` and `harvest export`."""
 
+import gzip
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -27,7 +30,7 @@ def database(tmp_path, monkeypatch):
     with running(url) as server, plain_client(server) as http:
         path = create(http, name="[bold]review\x9b")
         lease(http, path)
-        report(http, path, hit("a", "b"), {"node": "b", "target": False})
+        report(http, path, hit("a", "b", "c"), {"node": "b", "target": False})
         http.patch(path, json={"name": "review"})
         create(http, name="[bold]other\x9b")
     return url
@@ -40,6 +43,7 @@ def test_sessions_are_listed_shown_and_changed_without_a_server(database):
     assert review.split()[0] in harvest("sessions", "update", "review", "--budget", 7, "--pause")
     info = json.loads(harvest("sessions", "show", review.split()[0], "--json"))
     assert (info["budget"], info["status"]) == (7, "paused")
+    assert "targets" in harvest("sessions", "update", "review", "--follow", "targets")
 
 
 def test_the_version_is_the_changelogs_latest():
@@ -57,6 +61,7 @@ def test_deleting_asks_first(database):
 
 def test_export_and_import(database, tmp_path):
     assert [line[:3] for line in harvest("export", "review", "--targets").splitlines()] == ["nod", "a,1"]
+    assert json.loads(harvest("export", "review", "--frontier", "--format", "jsonl"))["node"] == "c"
     harvest("export", "review", "-o", tmp_path / "review.RIS")
     assert (tmp_path / "review.RIS").read_text().startswith("TY  - ")
     with pytest.raises(HarvestError, match="--format"):
@@ -67,6 +72,20 @@ def test_export_and_import(database, tmp_path):
     assert json.loads(harvest("sessions", "import", tmp_path / "review.harvest", "--json"))["found"] == 1
     with pytest.raises(HarvestError, match="several sessions are named"):
         harvest("export", "review")
+
+
+def test_a_session_that_cannot_be_opened_can_be_saved_and_deleted(tmp_path, monkeypatch):
+    monkeypatch.setenv("HARVEST_DATABASE", database := f"sqlite:///{tmp_path}/harvest.db")
+    with running(database) as url, plain_client(url) as http:
+        path = create(http, name="broken")
+    with closing(sqlite3.connect(tmp_path / "harvest.db")) as sql, sql:
+        sql.executescript("UPDATE events SET payload = CAST('{}' AS BLOB); DELETE FROM snapshot_parts")
+    with pytest.raises(HarvestError, match="damaged"):
+        harvest("sessions", "show", "broken")
+    harvest("export", path[-32:], "-o", tmp_path / "saved.harvest")
+    assert gzip.decompress((tmp_path / "saved.harvest").read_bytes()).endswith(b"\n{}\n")
+    harvest("sessions", "delete", "broken", input="y\n")
+    assert harvest("sessions", "--json") == "[]\n"
 
 
 def test_a_command_keeps_the_size_limit_of_its_environment(database, tmp_path, monkeypatch):

@@ -15,6 +15,7 @@ from benchmarks.chaos import observation
 from harvest import HarvestError
 from service.server import running
 from service.storage import databases, logs, schema, store
+from service.storage.databases.sqlite import SQLite
 from tests.servers import plain_client
 from tests.service.calls import create, key, lease, ok, refusal, report
 
@@ -134,6 +135,17 @@ def test_another_programs_file_is_left_alone(tmp_path):
     assert (tmp_path / "notes.txt").read_text() == "not a database " * 100
     with closing(sqlite3.connect(tmp_path / "other.db")) as other:
         assert other.execute("SELECT name FROM sqlite_master").fetchall() == [("events",)]
+
+
+def test_a_lease_from_a_clock_that_was_ahead_ends_on_time(tmp_path, monkeypatch):
+    def lease_at(offset):
+        monkeypatch.setattr(SQLite, "clock", f"{clock} + {offset}")
+        with running(f"sqlite:///{tmp_path}/harvest.db") as url, plain_client(url) as http:
+            session = ok(http.post("/v1/sessions", json={"budget": 1, "seeds": ["a"]}, headers=key("k")))
+            return lease(http, f"/v1/sessions/{session['id']}")
+
+    clock = SQLite.clock
+    assert [lease_at(offset) for offset in (10**7, 0, 200, 400)] == [["a"], [], [], ["a"]]
 
 
 def test_a_clock_that_jumps_ahead_forgets_no_answer(tmp_path, monkeypatch):
