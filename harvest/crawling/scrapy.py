@@ -188,10 +188,10 @@ class BudgetMiddleware:
 
     def _is_on_site(self, request: Request) -> bool:
         # Scrapy's own check lets through whatever skips the duplicate filter, as leased requests must.
-        offsite = self._crawler.get_downloader_middleware(OffsiteMiddleware)
-        if offsite is None or request.meta.get("allow_offsite"):
-            return True
-        return offsite.should_follow(request, self._spider)
+        middlewares = self._crawler.engine.downloader.middleware.middlewares
+        policies = (each for each in middlewares if isinstance(each, OffsiteMiddleware))
+        is_exempt = bool(request.meta.get("allow_offsite"))
+        return is_exempt or all(policy.should_follow(request, self._spider) for policy in policies)
 
     def _settle(self, node: str, result: Observation | Exception) -> None:
         answer = self._pending.pop(node, None)

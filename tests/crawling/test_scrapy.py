@@ -90,7 +90,8 @@ def test_a_spider_keeps_its_callbacks_and_its_rules(tmp_path):
 
 def test_an_offsite_policy_of_ones_own_decides_links_and_redirects(tmp_path):
     policy = """
-    custom_settings = {"DOWNLOADER_MIDDLEWARES": {_offsite.OffsiteMiddleware: None, "spider.Policy": 50}}
+    stock = "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware"
+    custom_settings = {"DOWNLOADER_MIDDLEWARES": {stock: None, "spider.Policy": 50}}
 
 class Policy(_offsite.OffsiteMiddleware):
     def should_follow(self, request, spider):

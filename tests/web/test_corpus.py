@@ -7,7 +7,7 @@ import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 from harvest import InvalidInput
-from harvest.sources.web import fetcher, reading
+from harvest.sources.web import navigation, reading
 from tests.crawling.sites import Site, page
 from tests.web.crawls import fetch, harvest, moved, prose, run_job
 
@@ -98,7 +98,7 @@ def test_a_feeds_entries_are_hints(feed, media):
     assert (document.target, hints) == (False, [(f"{site.url}/a?x=1&y=2", "Barn owl By night")])
 
 
-def test_a_sitemaps_pages_become_candidates(client):
+def test_a_sitemaps_pages_become_candidates(client, caplog):
     with Site() as site:
         url = site.url
         packed = gzip.compress(sitemap("urlset", f"{url}/docs/a?z=1&amp;copy=2", f"{url}/other").encode())
@@ -116,10 +116,12 @@ def test_a_sitemaps_pages_become_candidates(client):
         }
         options = {"domain": [f"{url}/docs"], "strategy": "default"}
         session, info = run_job(client, "sitemap", f"{url}/robots.txt", budget=2, **options)
-        assert (info.found, session.node(f"{url}/docs/owl").parents) == (1, [])
+        hit = session.node(f"{url}/docs/owl")
+        assert (info.found, hit.parents, hit.text.strip()) == (1, [], "Owl")
         run_job(client, "sitemap", **options)
     fetched = {path for path in site.paths if path.startswith(("/docs", "/other"))}
     assert fetched == {"/docs/a?z=1&copy=2", "/docs/b", "/docs/owl"}
+    assert f"such as {url}/missing.xml" in caplog.text
 
 
 @pytest.mark.parametrize("media", ["application/pdf", "application/octet-stream"])
@@ -138,7 +140,7 @@ def test_a_pdf_is_read_with_its_links(media):
 
 
 def test_without_the_extra_pdfs_cost_nothing_and_a_seed_says_what_to_install(monkeypatch, caplog):
-    for module in (fetcher, reading):
+    for module in (navigation, reading):
         monkeypatch.setattr(module, "READS_PDF", False)
     with Site(
         {"/": page("Home", "/a.pdf"), "/b.pdf": (200, {"Content-Type": "application/pdf"}, "")}

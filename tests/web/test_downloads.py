@@ -8,6 +8,7 @@ import pytest
 
 from harvest import SourcePaused
 from harvest.sources.web import hosts
+from service.limits import MAX_BODY
 from tests.crawling.sites import HANG_UP, Site, in_turn, page
 from tests.web.crawls import fetch, harvest, moved
 
@@ -111,6 +112,13 @@ def test_a_slow_host_does_not_hold_up_the_others(monkeypatch):
     ):
         _, info = harvest(*(f"{slow.url}/{number}" for number in range(6)), f"{quick.url}/", workers=3)
     assert waited == [True] * 6 and (info.spent, info.parked) == (9, 0)
+
+
+def test_a_small_page_cannot_make_a_report_too_large():
+    html = f'<base href="/{"x" * 4000}/">' + page("Owl", *(f"{number}?b&a" for number in range(5000)))
+    with Site({"/": html}) as site:
+        [document] = fetch(site.url)
+    assert document.neighbors and len(document.observation(True).model_dump_json()) < MAX_BODY
 
 
 def test_size_and_time_are_capped():

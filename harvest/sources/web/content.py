@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal
 from urllib.parse import unquote
 
-from harvest.sources.web.urls import canonical
+from harvest.sources.web.urls import page_id
 from harvest.wire import Attributes, Neighbor
 
 MAX_LINKS = 5000
@@ -46,8 +46,8 @@ class Content:
 
     def link(self, address: str | None, *texts: str) -> None:
         """Add a link to this address, if there is one."""
-        if address and (node := canonical(address)):
-            self.links.setdefault(node, Outlink(address)).texts.extend(filter(None, texts))
+        if address:
+            self.links.setdefault(page_id(address), Outlink(address)).texts.extend(filter(None, texts))
 
 
 def one_line(text: str | None, limit: int = HINT_CHARACTERS) -> str:

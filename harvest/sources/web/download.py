@@ -11,6 +11,7 @@ from typing import Self
 from urllib.parse import quote
 
 import aiohttp
+import httpx
 import urllib3
 from yarl import URL
 
@@ -84,7 +85,9 @@ class Downloader:
         if self._warc:
             self._exits.enter_context(self._warc)
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(resolver=resolver, limit=0, keepalive_timeout=4),
+            connector=aiohttp.TCPConnector(
+                resolver=resolver, ssl=httpx.create_ssl_context(), limit=0, keepalive_timeout=4
+            ),
             cookie_jar=aiohttp.CookieJar(unsafe=True, quote_cookie=False),  # Also those of an IP address.
             headers={
                 "User-Agent": self._options.user_agent,

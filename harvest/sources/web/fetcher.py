@@ -1,40 +1,30 @@
 """The web as a graph: a page's neighbours are the pages that it links to, with the links' texts as hints."""
 
-import asyncio
 import logging
-from collections import deque
 from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
+from itertools import accumulate
 from typing import Self
 
 from harvest.crawling.fetching import log
-from harvest.errors import SourcePaused
-from harvest.sources import Document, Postponed, Skipped
-from harvest.sources.web.content import Content, hint
-from harvest.sources.web.download import MAX_REDIRECTS, Download, Downloader, Unreachable
+from harvest.sources import Document, Skipped
+from harvest.sources.web.content import Content, Outlink, hint
+from harvest.sources.web.download import Download, Downloader, Unreachable
 from harvest.sources.web.duplicates import Duplicates, Fingerprint
 from harvest.sources.web.guard import PrivateAddress
-from harvest.sources.web.listings import MAX_ENTRIES
+from harvest.sources.web.navigation import Gone, Navigator
 from harvest.sources.web.options import WebOptions
-from harvest.sources.web.pages import refresh_target
 from harvest.sources.web.polite import PoliteDownloader
-from harvest.sources.web.reading import READS_PDF, read
 from harvest.sources.web.robots import directives
-from harvest.sources.web.scope import NOT_A_PAGE, Scope
+from harvest.sources.web.scope import Scope
 from harvest.sources.web.traps import Traps
-from harvest.sources.web.urls import absolute, canonical, host_name, impersonal, parts
+from harvest.sources.web.urls import absolute, canonical, impersonal, page_id
 from harvest.wire import Attributes, Link, NodeInfo, Observation
 
-REDIRECT_SECONDS = 5
-"""A refresh that comes as soon as this is a redirect. A later one is a link."""
-MAX_SITEMAPS = 50
+MAX_LINK_CHARACTERS = 6_000_000
+"""Of one page. A long base URL can make its links a thousand times its size, and too large to report."""
 SPELLINGS = "_link_spellings"
 """The attribute in which a page keeps, for later runs, the addresses of its links that are not their ids."""
-
-
-class Gone(Exception):
-    """There is an answer, but no page in it."""
 
 
 class WebFetcher:
@@ -43,13 +33,13 @@ class WebFetcher:
     def __init__(self, seeds: Collection[str], options: WebOptions, *, allow_private: bool = True) -> None:
         self.offer: Callable[[list[Link]], object] | None = None
         """Makes candidates of the entries of a seed that is a sitemap or feed. Without it they are links."""
-        self.unread_pdfs: set[str] = set()
         self._addresses: dict[str, str] = {}
         """By id, every page that was linked or fetched, as it was first spelled."""
         self._seeds = set(self._learn(filter(None, map(absolute, seeds))))
         self._downloader = Downloader(options, self._seeds, allow_private)
-        self._polite = PoliteDownloader(self._downloader, options.delay)
-        self._objection = lru_cache(20_000)(Scope(options.domain, options.include, options.exclude).objection)
+        polite = PoliteDownloader(self._downloader, options.delay)
+        self._hosts = polite.hosts
+        self.navigator = Navigator(polite, Scope(options.domain, options.include, options.exclude))
         self._duplicates, self._traps = Duplicates(), Traps(hold_seconds=1 + 2 * options.delay)
         self._await(list(self._seeds))
 
@@ -61,9 +51,10 @@ class WebFetcher:
                 continue
             attributes = page.attributes or {}
             spellings, declared = attributes.get(SPELLINGS), attributes.get("_canonical")
-            self._learn([page.node, *page.aliases, *(spellings if isinstance(spellings, list) else ())])
+            urls = [page.node, *page.aliases, *(spellings if isinstance(spellings, list) else ())]
+            self._learn(filter(None, map(absolute, urls)))
             done.update(page.aliases, [page.node])
-            self._polite.hosts.of(page.node).has_served = True
+            self._hosts.of(page.node).has_served = True
             if page.text:
                 fingerprint = Fingerprint(page.node, page.text, canonical(str(declared)))
                 self._duplicates.add(fingerprint, page.target)
@@ -82,13 +73,14 @@ class WebFetcher:
         if (start := canonical(node)) is None:
             raise Skipped("it is no http or https URL")
         self._traps.check(start)
-        self._polite.hosts.of(start).unfetched.discard(start)
+        self._hosts.of(start).unfetched.discard(start)
         # A seed that fails is likely the user's mistake, and may be all there is to crawl.
         level = logging.WARNING if start in self._seeds else logging.INFO
         result: Document | Observation
         try:
             address = self._addresses.get(start) or absolute(node) or start
-            result = await self._document(node, start, *await self._follow(address, start in self._seeds))
+            download, content = await self.navigator.visit(address, start in self._seeds)
+            result = await self._document(node, start, download, content)
         except (Skipped, PrivateAddress) as reason:
             log.log(level, "Skipped %s: %s", start, reason)
             self._settle(start)
@@ -99,56 +91,20 @@ class WebFetcher:
         self._settle(start)
         return result
 
-    async def _follow(self, start: str, is_seed: bool) -> tuple[Download, Content]:
-        """The page at the end of any redirects. A seed's may leave the scope if they keep its host."""
-        url = start
-        for hop in range(MAX_REDIRECTS + 1):
-            try:
-                if not (is_seed and host_name(url) == host_name(start)) and (
-                    objection := self._objection(url)
-                ):
-                    raise Skipped(objection)
-                download = await self._polite.get(url)
-            except (Skipped, PrivateAddress) as reason:
-                if hop:  # A fetch was made, so it counts.
-                    raise Gone(f"it leads to {url}, but {reason}") from None
-                raise
-            if download.redirect:
-                url = download.redirect
-                continue
-            content = await self._read(download)
-            seconds, target = refresh_target(download.header("Refresh") or content.refresh, url)
-            if not target or canonical(target) == canonical(url):
-                return download, content
-            if seconds > REDIRECT_SECONDS or not self._is_wanted(target):
-                content.link(target)
-                return download, content
-            url = target
-        raise Gone("it redirects too often")
-
-    async def _read(self, download: Download) -> Content:
-        if download.status // 100 != 2:
-            raise Gone(f"the answer is {download.status}")
-        kind, media = download.kind, download.header("Content-Type")
-        if kind and (
-            content := await asyncio.to_thread(lambda: read(kind, media, download.body(), download.url))
-        ):
-            return content
-        advice = ": install graph-harvest[pdf]" if "pdf" in media and not READS_PDF else ""
-        raise Gone(f"it cannot be read ({media or 'of no type'}){advice}")
-
     async def _document(self, node: str, start: str, download: Download, content: Content) -> Document:
-        final = canonical(download.url) or start
+        final = page_id(download.url)
         is_seed_list = content.lists is not None and start in self._seeds
-        if is_seed_list and content.lists == "sitemaps":
-            await self._read_sitemaps(content)
         rules = directives([*download.response.headers.getall("X-Robots-Tag", ()), *content.robots])
-        links = {} if "nofollow" in rules else content.links
-        links = {other: link for other, link in links.items() if self._is_wanted(link.address)}
+        if is_seed_list and content.lists == "sitemaps":
+            links = await self.navigator.entries(content, download.url)
+        elif is_seed_list:
+            links = self.navigator.wanted(content.links)
+        else:
+            links = {} if "nofollow" in rules else _reportable(self.navigator.wanted(content.links))
         self._learn([download.url])
-        new = self._learn(link.address for link in links.values())
-        self._polite.hosts.expect(new)
-        self._traps.observe(start, content, new)
+        new = self._learn(link.address for other, link in links.items() if other not in self._addresses)
+        self._hosts.expect(new)
+        self._traps.observe(start, content.text, {link: links[link].texts for link in new})
         self._settle(final)
 
         attributes: Attributes = {}
@@ -169,23 +125,6 @@ class WebFetcher:
         title, text, html = content.title, content.text, content.html
         return Document(node, title, text, attributes, neighbors, same_as=same_as, html=html, amend=amend)
 
-    async def _read_sitemaps(self, index: Content) -> None:
-        """Put the entries of an index's sitemaps in their place. One that is not read stays as a link."""
-        queue = deque(index.links)
-        for _ in range(MAX_SITEMAPS):
-            if not queue or len(index.links) >= MAX_ENTRIES:
-                return
-            sitemap = queue.popleft()
-            # The scope is for pages. A site's sitemaps seldom lie in the same folder.
-            is_own = any(parts(sitemap)[0] == parts(seed)[0] for seed in self._seeds)
-            with suppress(Gone, Unreachable, Skipped, PrivateAddress, Postponed, SourcePaused):
-                _, content = await self._follow(index.links[sitemap].address, is_own)
-                if content.lists:
-                    del index.links[sitemap]
-                    if content.lists == "sitemaps":
-                        queue += (link for link in content.links if link not in index.links)
-                    index.links |= content.links
-
     def _offer_links(self, observation: Observation) -> Observation:
         if self.offer is None:
             return observation
@@ -196,28 +135,26 @@ class WebFetcher:
         original = self._duplicates.original(page, observation.target, links_to_own_path)
         return observation.model_copy(update={"same_as": None if original == observation.node else original})
 
-    def _is_wanted(self, address: str) -> bool:
-        path = parts(address)[1]
-        if NOT_A_PAGE.search(path) or self._objection(address) or self._polite.robots.forbids(address):
-            return False
-        if not READS_PDF and path.lower().endswith(".pdf"):
-            self.unread_pdfs.add(address)
-            return False
-        return True
-
     def _learn(self, addresses: Iterable[str]) -> list[str]:
         """Keep the spellings of the pages that were not known, and return their ids."""
         new = []
         for address in addresses:
-            if (node := canonical(address)) and node not in self._addresses:
+            if (node := page_id(address)) not in self._addresses:
                 self._addresses[node] = node if address == node else address
                 new.append(node)
         return new
 
     def _await(self, nodes: list[str]) -> None:
-        self._polite.hosts.expect(nodes)
+        self._hosts.expect(nodes)
         self._traps.expect(nodes)
 
     def _settle(self, node: str) -> None:
-        self._polite.hosts.of(node).unfetched.discard(node)
+        self._hosts.of(node).unfetched.discard(node)
         self._traps.settle(node)
+
+
+def _reportable(links: dict[str, Outlink]) -> dict[str, Outlink]:
+    totals = accumulate(len(link.address) + sum(map(len, link.texts[:1])) for link in links.values())
+    return {
+        node: links[node] for node, total in zip(links, totals, strict=True) if total <= MAX_LINK_CHARACTERS
+    }

@@ -8,7 +8,7 @@ from turbohtml import Element
 from harvest.client.headers import USER_AGENT
 from harvest.sources.web.content import MAX_LINKS, TITLE_CHARACTERS, Content, one_line
 from harvest.sources.web.text import main_text
-from harvest.sources.web.urls import absolute, canonical
+from harvest.sources.web.urls import absolute, canonical, page_id
 
 AGENT = USER_AGENT.partition("/")[0]
 """The name by which a site's rules address this crawler."""
@@ -54,7 +54,7 @@ def _read_links(elements: list[Element], content: Content, url: str, base: str) 
         href = (element.attr("href") or element.attr("src") or "").partition("#")[0]
         if href not in targets:
             address = absolute(href, base) if len(targets) <= MAX_LINKS else None
-            targets[href] = address, address and canonical(address)
+            targets[href] = address, address and page_id(address)
         address, node = targets[href]
         if node != own:
             text = element.text.strip() or _first([element, *element.select("img")], "alt")

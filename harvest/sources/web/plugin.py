@@ -71,7 +71,7 @@ class WebSource(Source[WebOptions]):
             self._fetcher.offer = session.add_candidates
 
     def close(self) -> None:
-        if self._fetcher and (count := len(self._fetcher.unread_pdfs)):
+        if self._fetcher and (count := len(self._fetcher.navigator.unread_pdfs)):
             self.notes.append(
                 f"Links to PDFs were left out ({count}). To read them, install graph-harvest[pdf]."
             )

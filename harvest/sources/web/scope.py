@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import regex
 
 from harvest.errors import InvalidInput, SourceError
-from harvest.sources.web.urls import canonical, host_name, parts, port
+from harvest.sources.web.urls import canonical, host_name, page_id, parts, port
 
 NOT_A_PAGE = re.compile(
     r"\.(7z|apk|avi|avif|bmp|bz2|css|deb|dmg|docx?|epub|exe|flac|(?<!\.xml\.)gz|gif|ico|iso|jar|jpe?g|m4a|mkv"
@@ -63,7 +63,7 @@ class Scope:
 
     def objection(self, address: str) -> str | None:
         """Why the address is out of bounds, if it is."""
-        node = canonical(address) or address
+        node = page_id(address)
         if self._domains and not any(domain.holds(node) for domain in self._domains):
             return "it is outside the allowed domains"
         if _finds(self._exclude, address, node):

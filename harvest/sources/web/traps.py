@@ -1,13 +1,14 @@
 """Endless series of pages that say nothing new, such as a calendar's months."""
 
 import re
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harvest.sources import Postponed
-from harvest.sources.web.content import Content
 from harvest.sources.web.urls import pattern
 from harvest.text.tokens import words
 
@@ -39,7 +40,7 @@ class Traps:
         self._suspects: dict[str, tuple[int, float]] = {}
         """For each page in a trap, the progress when it was last put off, and for how long."""
 
-    def expect(self, nodes: list[str]) -> None:
+    def expect(self, nodes: Iterable[str]) -> None:
         self._ordinary.update(nodes)
 
     def check(self, node: str) -> None:
@@ -56,16 +57,14 @@ class Traps:
         self._descents.pop(node, None)
         self._suspects.pop(node, None)
 
-    def observe(self, node: str, content: Content, new_links: list[str]) -> None:
-        """Take in a page, and those of its links that no earlier page had."""
+    def observe(self, node: str, text: str, new_links: Mapping[str, list[str]]) -> None:
+        """Take in a page, and the texts of those of its links that no earlier page had."""
         descent, own_pattern = self._descents.get(node), pattern(node)
         series = [link for link in new_links if pattern(link) == own_pattern]
         run = 0
         if descent or series:
             # The pages of a long index differ only in their links.
-            text = " ".join(
-                [content.text, *(text for link in new_links for text in content.links[link].texts)]
-            )
+            text = " ".join([text, *chain.from_iterable(new_links.values())])
             own_words = np.fromiter(map(hash, set(words(re.sub(r"\d+", " ", text)))), np.int64)
             if descent and len(np.setdiff1d(own_words, descent.parent_words)) <= NEW_WORDS:
                 run = descent.run + descent.is_regular

@@ -2,7 +2,6 @@
 
 import re
 import string
-from functools import lru_cache
 from urllib.parse import quote, unquote
 
 from ada_url import join_url
@@ -10,6 +9,7 @@ from ada_url import join_url
 from harvest.wire import MAX_ID_LENGTH
 
 WEB_URL = re.compile(r"(?P<site>https?://[^/@]+(?<!:0))(?P<path>/[^?]*)\??(?P<query>.*)")
+PLAIN = re.compile(r"[\w:/.~-]+")
 SESSION_NAMES = r"(?:j|php|asp)?sess(?:ion)?[_-]?id|aspsessionid[a-z]{8}|cfid|cftoken|oscsid|zenid"
 VISITOR_PARAMETER = re.compile(
     rf"(?:utm_\w+|fbclid|gclid|msclkid|mc_[ce]id|_ga|_gl|jsessionid|phpsessid|cfid|cftoken)="
@@ -32,19 +32,20 @@ def absolute(href: str, base: str | None = None) -> str | None:
     return address if len(address) <= MAX_ID_LENGTH and WEB_URL.match(address) else None
 
 
-@lru_cache(maxsize=20_000)
 def canonical(url: str) -> str | None:
-    """The id of the page at a URL, or None if it is no http or https URL.
+    """The id of the page at a URL, or None if it is no http or https URL."""
+    return page_id(address) if (address := absolute(url)) else None
 
-    Only escapes that RFC 3986 calls needless are undone, since a server may tell `%2B` from `+`.
-    """
-    if (address := absolute(url)) is None:
-        return None
+
+def page_id(address: str) -> str:
+    """Only escapes that RFC 3986 calls needless are undone, since a server may tell `%2B` from `+`."""
+    if PLAIN.fullmatch(address):
+        return address
     site, path, query = parts(impersonal(address))
     path = re.sub("%[0-9a-fA-F]{2}", _plain_escape, quote(path, safe="%/:@!$&'()*+,;=|[]"))
     query = "&".join(sorted(query.split("&"), key=lambda parameter: parameter.partition("=")[0]))
     node = f"{site}{path}?{query}" if query else site + path
-    return node if len(node) <= MAX_ID_LENGTH else None
+    return node if len(node) <= MAX_ID_LENGTH else address
 
 
 def impersonal(address: str) -> str:
