@@ -1,0 +1,1 @@
+"""Bibliographies as databases, reference managers and screening tools export them."""
