@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from harvest.errors import HarvestError
-from service.cli import backup, crawl, demo, estimate, export, serve, sessions, simulate
+from service.cli import backup, crawl, demo, estimate, export, report, screen, serve, sessions, simulate
 
 app = typer.Typer(
     help="Find the most targets in a graph you cannot download, within a budget of fetches.",
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, serve, crawl, sessions, export, backup, simulate, estimate):
+for command in (demo, serve, crawl, screen, report, sessions, export, backup, simulate, estimate):
     app.add_typer(command.app)
 
 

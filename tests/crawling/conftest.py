@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from harvest import Client
 from service.cli import app
-from tests.crawling.sites import FakeOpenAlex
+from tests.crawling.review.openalex import FakeOpenAlex
 from tests.servers import Server
 
 

@@ -91,7 +91,7 @@ def test_a_person_judges(start, api, client):
     session = client.open(client.sessions(name="asked").items[0].id)
     labels = [(node.node, node.target) for node in session.nodes().items]
     assert labels == [("W1", False), ("W3", True), ("W4", False), ("W2", True)]
-    assert session.info().spent == 5
+    assert session.info().spent == 4
 
 
 def test_a_pause_is_shown_and_ctrl_c_leaves_a_crawl_to_resume(start, api, client, tmp_path):
@@ -105,8 +105,8 @@ def test_a_pause_is_shown_and_ctrl_c_leaves_a_crawl_to_resume(start, api, client
     assert any(line.startswith("Paused until") for line in process.stderr)
     process.send_signal(signal.SIGINT)
     stopped = json.loads(finish(process, status=130)[0])
-    assert [stopped[count] for count in ("spent", "leased", "parked", "gone")] == [1, 0, 0, 0]
-    assert (tmp_path / "hits.ris").read_text().count("TY  -") == 1
+    assert [stopped[count] for count in ("spent", "leased", "parked", "gone")] == [2, 0, 0, 0]
+    assert (tmp_path / "hits.ris").read_text().count("TY  -") == 2
 
     api.fault = lambda *_: None
     resumed = json.loads(finish(start(*command))[0])

@@ -1,267 +1,177 @@
-"""OpenAlex as a graph: a work's neighbours are the works that it cites and those that cite it."""
+"""The questions that a review asks of OpenAlex. One work is free, a list costs a call, and a search ten."""
 
-import html
-import re
-import threading
-import time
-from collections import OrderedDict
-from collections.abc import Iterator, Mapping
-from itertools import count as endless
-from typing import Any
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import NamedTuple
 from urllib.parse import quote
 
-import httpx
-
-from harvest.client.headers import USER_AGENT, bearer, retry_after
-from harvest.crawling.judges import Document
-from harvest.errors import InvalidInput, SourceError, SourcePaused
-from harvest.formats.references import lookup_key
-from harvest.wire import Attributes, Link, Neighbor, Observation
-
-Json = dict[str, Any]
+from harvest.formats.references.identifiers import find_pmid, find_work
+from harvest.formats.references.record import Reference, plain
+from harvest.review.protocol import Years
+from harvest.sources.jsonapi import CallFailed, Json
+from harvest.sources.openalex.requests import Requester
 
 PAGE = 100
 """The most works on a page, and the most ids in a filter."""
-HINT_FIELDS = "id,title,publication_year,type,abstract_inverted_index"
-WORK_FIELDS = f"{HINT_FIELDS},doi,authorships,primary_location,referenced_works,cited_by_count"
-HINT_CHARACTERS = 1500
-CACHED_HINTS = 50_000
-TRIES = 3
-FIRST_WAIT = 0.5
-SHORT_WAIT = 2.0
-"""A longer wait pauses the crawl, which tells the user and frees the leases."""
-LONGEST_BACKOFF = 900.0
+FILTER_BYTES = 3600
+"""OpenAlex refuses an address of more than 4,094 bytes."""
+FEW = 5
+"""So many identifiers are looked up one by one, which is free."""
+THREADS = 4
+FIELDS = (
+    "id,doi,ids,title,publication_year,type,abstract_inverted_index,authorships,primary_location,biblio,"
+    "is_retracted,referenced_works,cited_by_count"
+)
 
 
-class Unreadable(Exception):
-    """One request keeps failing while OpenAlex answers others."""
+class Work(NamedTuple):
+    record: Reference
+    references: list[str]
+    """The ids of the works that it cites."""
+    cited_by: int
+
+
+class Results(NamedTuple):
+    """One page of a list."""
+
+    works: list[Work]
+    total: int
+    cursor: str | None
+    """That of the next page."""
 
 
 class OpenAlex:
-    """The source. Threads may share it. Single works are free; each page of a list is one paid call."""
+    """Threads may share it. Any call may raise `SourcePaused`, `SourceError` or `CallFailed`."""
 
-    def __init__(self, url: str, key: str | None = None, *, rate: float = 50, max_citing: int = 500) -> None:
-        if not re.match(r"https?://\w", url):
-            raise InvalidInput("the address of OpenAlex should begin with https://")
-        headers = {"User-Agent": USER_AGENT, **bearer(key, "the OpenAlex key")}
-        # httpx drops the key when a redirect leads to another origin.
-        self._http = httpx.Client(base_url=url, headers=headers, timeout=30, follow_redirects=True)
-        self._key, self._interval, self._max_citing = (key or "").strip(), 1 / rate, max_citing
-        self._lock = threading.Lock()
-        self._hints: OrderedDict[str, Link] = OrderedDict()
-        self._next_request = self._paused_until = 0.0
-        self._pause_reason, self._backoff = "", 5.0
-        self.cut_short: set[str] = set()
-        """The works whose citing works were not all read."""
+    def __init__(self, requester: Requester) -> None:
+        self.requester = requester
 
-    def __call__(self, node: str) -> Document | Observation:
-        try:
-            work = self.work(lookup_key(node))
-            return self.document(work, node) if work else Observation(node=node, outcome="gone")
-        except Unreadable:
-            return Observation(node=node, outcome="retry")
+    def work(self, key: str) -> Work | None:
+        """The work with this key (`W...`, `doi:...` or `pmid:...`), or the one that it was merged into."""
+        path = f"/works/{quote(key, safe=':/')}"
+        answer = self.requester.get(path, {"select": FIELDS}, missing=(400, 403, 404, 410))
+        return _work(answer) if answer else None
 
-    def close(self) -> None:
-        self._http.close()
+    def works(self, keys: Iterable[str], few: int = FEW) -> dict[str, Work]:
+        """The works that exist, by key, in one list call for each hundred keys of a kind."""
+        kinds: dict[str, list[str]] = {}
+        for key in dict.fromkeys(keys):
+            # These characters mean something in a filter.
+            kind = "" if set(key) & set(',|+"! ') else "openalex" if find_work(key) else key.partition(":")[0]
+            kinds.setdefault(kind, []).append(key)
+        singles = [key for kind, own in kinds.items() if not kind or len(own) <= few for key in own]
+        batches = [
+            f"{kind}:{'|'.join(batch)}"
+            for kind, own in kinds.items()
+            if kind and len(own) > few
+            for batch in packed([key.removeprefix(f"{kind}:") for key in own], PAGE, FILTER_BYTES)
+        ]
+        found: dict[str, Work] = {}
+        with ThreadPoolExecutor(THREADS) as threads:
+            for works in threads.map(self._batch, batches):
+                for work in works:
+                    found |= {key: work for key in work.record.keys if key not in found}
+            # A batch leaves out a work that was merged, but its own address may lead to the other.
+            singles += [key for key in kinds.get("openalex", ()) if key not in found and key not in singles]
+            answers = zip(singles, threads.map(self._work_or_none, singles), strict=True)
+            return found | {key: work for key, work in answers if work}
 
-    def work(self, key: str | None) -> Json | None:
-        """The work with this key, or the one that it was merged into. None if there is none."""
-        if key is None:
-            return None
-        return self._get(
-            f"/works/{quote(key, safe=':/')}", {"select": WORK_FIELDS}, missing=(400, 403, 404, 410)
-        )
+    def citing(self, work: str, years: Years) -> Iterator[Results]:
+        """The pages of the works that cite this one."""
+        return self._pages("*", filter=",".join([f"cites:{work}", *_published(years)]))
 
-    def document(self, work: Json, node: str, *, expand: bool = True) -> Document:
-        """Without `expand` it costs nothing: references come without hints, and citing works are left out."""
-        own, cited_by = work_id(work), work.get("cited_by_count") or 0
-        references = [_short(url) for url in dict.fromkeys(work.get("referenced_works") or ())]
-        neighbors: list[Link] = list(references)
-        if expand:
-            citing, total = self._citing(own, cited_by)
-            neighbors, cited_by = self._hinted(references) + citing, total
-            if len(citing) < total:
-                self.cut_short.add(own)
-        authors = (entry.get("author") or {} for entry in work.get("authorships") or ())
-        venue = (work.get("primary_location") or {}).get("source") or {}
-        attributes = _traits(work) | {
-            "title": _plain(work.get("title")),
-            "doi": re.sub(r"^https?://doi\.org/", "", work.get("doi") or "") or None,
-            "authors": [name for author in authors if (name := author.get("display_name"))],
-            "venue": venue.get("display_name"),
-        }
-        cut = len(neighbors) < len(references) + cited_by
-        return Document(
-            node=node,
-            title=_plain(work.get("title")),
-            text=_text(work),
-            attributes=attributes,
-            neighbors=neighbors,
-            degree=len(references) + cited_by if cut else None,
-            same_as=own if own != node else None,
-        )
+    def search(self, query: str, years: Years, cursor: str = "*") -> Iterator[Results]:
+        """The pages of the works whose title or abstract matches, the most relevant first."""
+        # OpenAlex takes wildcards only where it does not stem.
+        field = "search.title_and_abstract" + (".exact" if "*" in query else "")
+        limits = {"filter": ",".join(published)} if (published := _published(years)) else {}
+        return self._pages(cursor, **{field: query}, **limits)
+
+    def titled(self, phrases: list[str], years: Years) -> Results:
+        """The first page of the works whose title has one of these phrases."""
+        limits = {"filter": ",".join(published)} if (published := _published(years)) else {}
+        query = " OR ".join(f'"{phrase}"' for phrase in phrases)
+        return self._list(**{"search.title": query}, **limits)
 
     def sample(self, size: int, seed: int) -> list[str]:
         """Works drawn uniformly from the core corpus. The seed keeps the pages to one draw."""
-        nodes: list[str] = []
-        for page in range(1, -(-size // PAGE) + 1):
-            answer = self._list(sample=size, seed=seed, page=page, select="id")
-            nodes += map(work_id, answer["results"])
-        return nodes[:size]
+        pages = range(1, -(-size // PAGE) + 1)
+        drawn = (self._list(sample=size, seed=seed, page=page, select="id").works for page in pages)
+        return [work.record.openalex for works in drawn for work in works][:size]
 
-    def _hinted(self, nodes: list[str]) -> list[Link]:
-        """A work that a batch leaves out was merged or deleted. Its own fetch will tell which."""
-        links = {node: self._hints.get(node) for node in nodes}
-        unknown = [node for node, link in links.items() if link is None]
-        for start in range(0, len(unknown), PAGE):
-            batch = unknown[start : start + PAGE]
-            # A work may cite one outside the core corpus, to which lists are otherwise confined.
-            answer = self._list(filter=f"openalex:{'|'.join(batch)}", select=HINT_FIELDS, corpus="all")
-            links |= self._remember({node: node for node in batch} | _hints(answer["results"]))
-        return [links[node] or node for node in nodes]
+    def _work_or_none(self, key: str) -> Work | None:
+        with suppress(CallFailed):  # One bad work must not hold up the others.
+            return self.work(key)
+        return None
 
-    def _citing(self, node: str, expected: int) -> tuple[list[Link], int]:
-        """The citing works, up to the limit, and how many there are."""
-        links: dict[str, Link] = {}
-        if expected and self._max_citing:
-            for answer in self._pages(f"cites:{node}"):
-                links |= self._remember(_hints(answer["results"]))
-                expected = answer["meta"].get("count", expected)
-                if len(links) >= self._max_citing:
-                    break
-        return list(links.values())[: self._max_citing], expected
+    def _batch(self, filter: str) -> list[Work]:
+        # A work may be outside the core corpus, to which lists are otherwise confined.
+        first = self._list(filter=filter, corpus="all")
+        if first.total <= len(first.works):
+            return first.works
+        # Several works may have one DOI.
+        return first.works + self._list(filter=filter, corpus="all", page=2).works
 
-    def _pages(self, filter: str) -> Iterator[Json]:
-        cursor, used, empty, listed = "*", set(), 0, 0
+    def _pages(self, cursor: str | None, **query: str) -> Iterator[Results]:
+        used, empty, listed = set(), 0, 0
         while cursor and cursor not in used and empty < 10:
             used.add(cursor)
-            answer = self._list(filter=filter, cursor=cursor, select=HINT_FIELDS)
-            yield answer
-            cursor, size = answer["meta"].get("next_cursor"), len(answer["results"])
-            empty, listed = empty + (not size), listed + size
+            results = self._list(cursor=cursor, **query)
+            empty, listed = empty + (not results.works), listed + len(results.works)
             # The last full answer still has a cursor, to an empty page that would cost a call.
-            if listed == answer["meta"].get("count"):
-                return
+            cursor = None if listed == results.total else results.cursor
+            yield results._replace(cursor=cursor)
 
-    def _remember(self, links: Mapping[str, Link]) -> Mapping[str, Link]:
-        with self._lock:
-            self._hints.update(links)
-            while len(self._hints) > CACHED_HINTS:
-                self._hints.popitem(last=False)
-        return links
-
-    def _list(self, **query: str | int) -> Json:
-        answer = self._get("/works", query | {"per_page": PAGE})
-        assert answer is not None
-        return answer
-
-    def _get(self, path: str, query: Mapping[str, str | int], missing: tuple[int, ...] = ()) -> Json | None:
-        for attempt in endless(1):
-            response = self._send(path, query)
-            status, answer = (0, {}) if response is None else (response.status_code, _json(response))
-            if status == 200 and ("results" in answer if path == "/works" else "id" in answer):
-                if path == "/works":
-                    self._backoff = 5.0
-                return answer
-            if status in missing and (status != 403 or self._is_up()):
-                return None
-            if response is not None and 400 <= status < 500 and status not in (408, 429, *missing):
-                raise self._refusal(response)
-            wait = None if response is None else _asked_wait(response)
-            if (wait or 0) > SHORT_WAIT or (attempt == TRIES and status == 429):
-                spent = "the OpenAlex allowance is spent, or the rate too high"
-                raise self._pause(spent if status == 429 else f"OpenAlex answers {status}", wait)
-            if attempt == TRIES:
-                break
-            time.sleep(wait or FIRST_WAIT * attempt)
-        if self._is_up():
-            raise Unreadable(f"OpenAlex keeps failing on {path}")
-        raise self._pause(f"OpenAlex answers {status}" if status else "OpenAlex is out of reach", None)
-
-    def _send(self, path: str, query: Mapping[str, str | int]) -> httpx.Response | None:
-        with self._lock:
-            now = time.monotonic()
-            if now < self._paused_until:
-                raise SourcePaused(self._pause_reason, self._paused_until - now)
-            turn = max(now, self._next_request)
-            self._next_request = turn + self._interval
-        time.sleep(turn - now)
-        try:
-            return self._http.get(path, params=query)
-        except httpx.RequestError:
-            return None
-
-    def _is_up(self) -> bool:
-        """Whether the simplest list works. That tells one bad work from an outage or a refused key."""
-        response = self._send("/works", {"per_page": 1, "select": "id"})
-        if response is not None and response.status_code in (401, 403):
-            raise self._refusal(response)
-        return response is not None and "results" in _json(response)
-
-    def _pause(self, reason: str, seconds: float | None) -> SourcePaused:
-        with self._lock:
-            now = time.monotonic()
-            if seconds is None or seconds <= SHORT_WAIT:
-                if now < self._paused_until:
-                    return SourcePaused(reason, self._paused_until - now)
-                seconds, self._backoff = self._backoff, min(2 * self._backoff, LONGEST_BACKOFF)
-            self._paused_until, self._pause_reason = max(self._paused_until, now + seconds), reason
-        return SourcePaused(reason, seconds)
-
-    def _refusal(self, response: httpx.Response) -> SourceError:
-        status = response.status_code
-        if status in (401, 403):
-            cause = "refused the API key" if self._key else "asks for an API key"
-            return SourceError(f"OpenAlex {cause} ({status}): set OPENALEX_API_KEY to a valid one")
-        message = str(_json(response).get("message") or response.reason_phrase)
-        message = message.replace(self._key, "[key]") if self._key else message
-        return SourceError(f"OpenAlex refused a query ({status}): {message!r:.300}")
+    def _list(self, **query: str | int) -> Results:
+        answer = self.requester.get("/works", {"select": FIELDS, "per_page": PAGE, **query}) or {}
+        works, meta = list(map(_work, answer["results"])), answer.get("meta") or {}
+        return Results(works, meta.get("count", len(works)), meta.get("next_cursor"))
 
 
-def work_id(work: Json) -> str:
-    return _short(work["id"])
+def packed(texts: list[str], most: int, size: int) -> Iterator[list[str]]:
+    """In runs of at most `most`, each of which takes at most `size` bytes of an address."""
+    run: list[str] = []
+    taken = 0
+    for text in texts:
+        needed = len(quote(text, safe=" ")) + 3
+        if run and (len(run) == most or taken + needed > size):
+            yield run
+            run, taken = [], 0
+        run.append(text)
+        taken += needed
+    if run:
+        yield run
+
+
+def _published(years: Years) -> list[str]:
+    first = [f"from_publication_date:{years.first}-01-01"] if years.first else []
+    return first + ([f"to_publication_date:{years.last}-12-31"] if years.last else [])
+
+
+def _work(work: Json) -> Work:
+    index, biblio = work.get("abstract_inverted_index") or {}, work.get("biblio") or {}
+    abstract = sorted((place, word) for word, places in index.items() for place in places)
+    authors = ((entry.get("author") or {}).get("display_name") for entry in work.get("authorships") or ())
+    pages = dict.fromkeys(plain(biblio.get(end)) for end in ("first_page", "last_page"))
+    record = Reference(
+        title=plain(work.get("title")),
+        abstract=plain(" ".join(word for _, word in abstract)),
+        authors=tuple(map(plain, filter(None, authors))),
+        year=work.get("publication_year"),
+        type=work.get("type") or "",
+        venue=plain(((work.get("primary_location") or {}).get("source") or {}).get("display_name")),
+        volume=plain(biblio.get("volume")),
+        issue=plain(biblio.get("issue")),
+        pages="-".join(filter(None, pages)),
+        doi=(work.get("doi") or "").lower().removeprefix("https://doi.org/"),
+        pmid=find_pmid((work.get("ids") or {}).get("pmid") or "", bare=True),
+        openalex=_short(work["id"]),
+        retracted=bool(work.get("is_retracted")),
+    )
+    references = list(dict.fromkeys(map(_short, work.get("referenced_works") or ())))
+    return Work(record, references, work.get("cited_by_count") or 0)
 
 
 def _short(url: str) -> str:
     return url.rpartition("/")[2]
-
-
-def _json(response: httpx.Response) -> Json:
-    try:
-        answer = response.json()
-    except ValueError:
-        return {}
-    return answer if isinstance(answer, dict) else {}
-
-
-def _asked_wait(response: httpx.Response) -> float | None:
-    wait = retry_after(response.headers.get("Retry-After"))
-    if wait is None and response.status_code == 429 and response.headers.get("X-RateLimit-Remaining") == "0":
-        return retry_after(response.headers.get("X-RateLimit-Reset"))
-    return wait
-
-
-def _hints(works: list[Json]) -> dict[str, Link]:
-    return {
-        work_id(work): Neighbor(
-            node=work_id(work), text=_text(work)[:HINT_CHARACTERS], attributes=_traits(work)
-        )
-        for work in works
-    }
-
-
-def _traits(work: Json) -> Attributes:
-    return {"year": work.get("publication_year"), "type": work.get("type")}
-
-
-def _text(work: Json) -> str:
-    index = work.get("abstract_inverted_index") or {}
-    words = sorted((place, word) for word, places in index.items() for place in places)
-    abstract = _plain(" ".join(word for _, word in words))
-    return f"{_plain(work.get('title'))}\n\n{abstract}" if abstract else _plain(work.get("title"))
-
-
-def _plain(text: str | None) -> str:
-    """Without the markup that publishers leave in titles and abstracts."""
-    bare = re.sub(r"</?(?:i|b|em|strong|su[bp]|scp|p|(?:mml|jats):\w+)(?: [^<>]*)?>", "", text or "")
-    return " ".join(html.unescape(bare).encode(errors="replace").decode().split())

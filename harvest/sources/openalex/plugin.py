@@ -1,101 +1,66 @@
 """`harvest crawl openalex`."""
 
-import secrets
-from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING
 
-from pydantic import Field, SecretStr
+from harvest.client.clients import RemoteSession
+from harvest.errors import InvalidInput
+from harvest.formats.references.identifiers import find_work
+from harvest.sources import FetchDocument, Source
+from harvest.sources.openalex.options import OpenAlexOptions
 
-from harvest.client.clients import RemoteSession, every
-from harvest.errors import InvalidInput, SourceError
-from harvest.formats.references import Reference, lookup_key, read_references
-from harvest.sources import FetchDocument, Handling, Source, SourceOptions
-from harvest.sources.openalex import review
-from harvest.sources.openalex.api import OpenAlex, Unreadable
-
-
-class OpenAlexOptions(SourceOptions):
-    max_citing: int = Field(500, ge=0)
-    """The most citing works to read for a work."""
-    random_nodes: int = Field(0, ge=0, le=10_000)
-    """Also fetch this many works, drawn uniformly."""
-    rate: float = Field(50, ge=0.01)
-    """The most requests a second."""
-    openalex_url: Annotated[str, Handling(env="OPENALEX_URL", local=True)] = "https://api.openalex.org"
-    """The API's address. The key goes in OPENALEX_API_KEY."""
-    api_key: Annotated[SecretStr | None, Handling(env="OPENALEX_API_KEY")] = None
+if TYPE_CHECKING:
+    from harvest.sources.openalex.review import ReviewRun
 
 
 class OpenAlexSource(Source[OpenAlexOptions]):
-    """Papers in OpenAlex, through their references and the works that cite them."""
+    """A literature review: your search results, and the papers that OpenAlex's citations lead to."""
 
     options_model = OpenAlexOptions
-    seeds_help = "DOIs, pmid: numbers or OpenAlex ids. A file may also be RIS or CSV."
+    seeds_help = "DOIs, PubMed ids or OpenAlex ids. A file may be any bibliography, with earlier decisions."
     asks = True
     workers = 4
-    _api: OpenAlex | None = None
+    _run: "ReviewRun | None" = None
 
     def read_seeds(self) -> list[str]:
-        self._references = [Reference(lookup_key(word), None, word) for word in self.starts.words]
-        for reference in self._references:
-            if reference.key is None and Path(reference.description).is_file():
-                raise InvalidInput(f"{reference.description} is a file: give it with --seeds")
-        self._references += [reference for path in self.starts.files for reference in read_references(path)]
+        from harvest.sources.openalex.inputs import given_ids, read_files
+
+        for word in self.starts.words:
+            if Path(word[:250]).is_file() and not given_ids([word]).references[0].keys:
+                raise InvalidInput(f"{word} is a file: give it with --seeds or --pool")
+        self._inputs = [given_ids(self.starts.words), *read_files(self.starts.files, are_seeds=True)]
         return []  # Their ids are known only once OpenAlex is asked.
 
     def has_starts(self, options: OpenAlexOptions) -> bool:
-        return bool(self._references or options.random_nodes)
+        return bool(
+            self.starts.words or self.starts.files or options.pool or options.search or options.random_nodes
+        )
 
     def identity(self, options: OpenAlexOptions) -> list[object]:
-        keys = {f"{reference.key} {reference.included}" for reference in self._references}
-        return [options.openalex_url, options.random_nodes, *sorted(keys)]
+        seeds = {mark for given in self._inputs for mark in given.marks()}
+        pool = sorted(str(path.resolve()) for path in options.pool)
+        return [options.openalex_url, options.random_nodes, *sorted(seeds), *pool, *sorted(options.search)]
 
     def owns(self, node: str) -> bool:
-        return node[0] == "W" and node[1:].isdigit()
+        return node == find_work(node) or node.startswith("record:")
 
     def open(self, options: OpenAlexOptions, resumed: RemoteSession | None) -> FetchDocument:
-        secret = options.api_key.get_secret_value() if options.api_key else None
-        api = OpenAlex(options.openalex_url, secret, rate=options.rate, max_citing=options.max_citing)
-        self._api = api
-        known: dict[str, bool | None] = {}
-        for node in every(resumed.nodes) if resumed else ():
-            doi = f"doi:{(node.attributes or {}).get('doi')}".lower()
-            known |= dict.fromkeys((node.node, *node.aliases, doi), node.target)
-        keys = dict.fromkeys(
-            key for reference in self._references if (key := reference.key) and key not in known
-        )
-        works = dict(self.feedback.counted(review.look_up(api, list(keys)), "Looking up seeds", len(keys)))
-        start = self._start = review.sort(self._references, works, known)
-        for problem in start.problems:
-            self.feedback.say(problem)
-        self.seeds, self.notes = start.seeds, start.problems
-        if self.seeds or start.decided:
-            self.feedback.say(
-                f"Seeds: {len(start.decided)} with a decision to import, {len(self.seeds)} to judge."
-            )
-        if options.random_nodes and not resumed:
-            seed = (
-                secrets.randbits(31) if self.starts.random_seed is None else self.starts.random_seed % 2**31
-            )
-            try:
-                self.settings["random_nodes"] = review.patiently(
-                    partial(api.sample, options.random_nodes, seed)
-                )
-            except Unreadable:
-                raise SourceError("OpenAlex fails to draw a sample: try again later") from None
-        if not (resumed or self.seeds or self.settings.get("random_nodes") or start.decided):
-            raise InvalidInput("OpenAlex knows none of the seeds")
-        return api
+        from harvest.sources.openalex.inputs import read_files
+        from harvest.sources.openalex.review import ReviewRun
+
+        inputs = self._inputs + read_files(options.pool, are_seeds=False, beside=self.starts.files)
+        self._run = ReviewRun(options, resumed, self.feedback, self.guide, self.notes)
+        self.settings = self._run.prepare(inputs, self.starts.random_seed)
+        return self._run.fetch
 
     def fill(self, session: RemoteSession) -> None:
-        assert self._api
-        imports = review.imports(self._api, self._start)
-        for observation in self.feedback.counted(imports, "Importing decisions", len(self._start.decided)):
-            session.observe(observation)
+        assert self._run
+        self._run.fill(session)
+
+    def finish(self, session: RemoteSession) -> None:
+        assert self._run
+        self._run.finish(session)
 
     def close(self) -> None:
-        if self._api:
-            self._api.close()
-            if cut := sorted(self._api.cut_short):
-                self.notes.append(f"Not all citing works were read (see --max-citing) of: {', '.join(cut)}")
+        if self._run:
+            self._run.close()

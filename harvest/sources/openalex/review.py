@@ -1,93 +1,196 @@
-"""Starting a literature review: from a reviewer's references to seeds and imported decisions."""
+"""One run of a review: its records go into the session, and its citations are brought up to date."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+import secrets
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
-from typing import TypeVar
+from typing import Any
 
-from harvest.crawling.fetching import announce
-from harvest.errors import SourcePaused
-from harvest.formats.references import Reference
-from harvest.sources.openalex.api import Json, OpenAlex, Unreadable, work_id
+from harvest.client.clients import RemoteSession
+from harvest.crawling.job import DEFAULT_BUDGET
+from harvest.crawling.judges import Document, Matching
+from harvest.errors import InvalidInput, SourcePaused
+from harvest.review.protocol import ReviewProtocol
+from harvest.review.provenance import SourceNote, source_metadata, source_notes
+from harvest.review.records import Records, screened_nodes, unscreened_nodes
+from harvest.sources import Feedback
+from harvest.sources.jsonapi import CallFailed, patiently
+from harvest.sources.openalex.api import PAGE, OpenAlex
+from harvest.sources.openalex.fetching import Fetcher
+from harvest.sources.openalex.importing import Importer, batches
+from harvest.sources.openalex.inputs import Input, Paper, papers
+from harvest.sources.openalex.options import OpenAlexOptions
+from harvest.sources.openalex.requests import Requester
+from harvest.sources.openalex.searches import add_search, next_page
+from harvest.sources.openalex.snowball import Snowball
 from harvest.wire import Observation
 
-Value = TypeVar("Value")
 
-LOOKUPS = 8
+class ReviewRun:
+    """Call `prepare`, `fill`, `fetch` for each pick, `finish` and `close`. It adds to `notes`."""
 
+    def __init__(
+        self,
+        options: OpenAlexOptions,
+        resumed: RemoteSession | None,
+        feedback: Feedback,
+        guide: Matching | None,
+        notes: list[str],
+    ) -> None:
+        if options.offline and (options.search or (options.random_nodes and not resumed)):
+            raise InvalidInput("--search and --random-nodes need OpenAlex: leave out --offline")
+        self._options, self._feedback, self._guide, self._notes = options, feedback, guide, notes
+        info = resumed.info() if resumed else None
+        self._is_new, self._is_filled = info is None, False
+        self._protocol = options.protocol(ReviewProtocol.kept_in(info) if info else ReviewProtocol())
+        self._sources = source_notes(info.metadata if info else {})
+        self._records = Records(screened_nodes(resumed), unscreened_nodes(resumed)) if resumed else Records()
+        key = options.api_key.get_secret_value() if options.api_key else None
+        self._api = OpenAlex(Requester(options.openalex_url, key, options.rate, options.user_agent))
+        self._importer = Importer(self._records, None if options.offline else self._api, guide)
 
-@dataclass
-class Start:
-    """References, sorted by what becomes of them."""
+    def prepare(self, inputs: list[Input], random_seed: int | None) -> dict[str, Any]:
+        """Returns a new session's settings. It asks OpenAlex already, so that a bad start makes none."""
+        options, self._inputs, self._papers = self._options, inputs, papers(inputs)
+        self._late = self._importer.left_to_match()
+        first = next(batches(self._papers), [])
+        self._importer.match(first, wait=not options.pool)
+        for query in options.search:
+            add_search(self._sources, query, self._protocol.years)
+        begun = [
+            (name, note) for name, note in self._sources.items() if note.cursor == "*" and not options.offline
+        ]
+        self._first_pages = [patiently(partial(next_page, self._api, *search)) for search in begun]
+        seed = secrets.randbits(31) if random_seed is None else random_seed % 2**31
+        sample = patiently(partial(self._api.sample, options.random_nodes * self._is_new, seed))
+        has_any = sample or any(self._first_pages) or len(first) < len(self._papers)
+        if self._is_new and not (has_any or any(paper.is_readable for paper in first)):
+            for paper in first:
+                self._feedback.say(self._importer.unresolved(paper))
+            cause = self._importer.obstacle or "OpenAlex knows none of the seeds"
+            raise InvalidInput(
+                f"there is nothing to screen: {cause if first else 'the search found nothing'}"
+            )
+        found = sum(min(note.results or 0, options.max_results) for note in self._sources.values())
+        return {
+            "directed": True,
+            "follow": self._protocol.follow,
+            "budget": max(DEFAULT_BUDGET, found + len(self._papers) * bool(options.pool)),
+            "random_nodes": sample,
+            "metadata": self._protocol.metadata(),
+        }
 
-    seeds: list[str] = field(default_factory=list)
-    """The works without a decision. They are judged first."""
-    decided: dict[str, tuple[Json, bool]] = field(default_factory=dict)
-    problems: list[str] = field(default_factory=list)
+    def fill(self, session: RemoteSession) -> None:
+        options = self._options
+        # Offline, a reference could be offered but not shown.
+        session.update(
+            follow="none" if options.offline else self._protocol.follow, metadata=self._protocol.metadata()
+        )
+        protocol = ReviewProtocol(snowball="none") if options.offline else self._protocol
+        self._snowball = Snowball(
+            session, self._records, self._api, protocol, options.max_citing, self._guide
+        )
+        self._fetcher = Fetcher(
+            session, self._records, None if options.offline else self._api, self._snowball
+        )
+        self._match_late(session)
+        self._import(session)
+        self._search(session)
+        self._search_citations()
+        self._is_filled = True
 
+    def fetch(self, node: str, cursor: str | None = None) -> Document | Observation:
+        return self._fetcher(node, cursor)
 
-def look_up(source: OpenAlex, keys: list[str]) -> Iterator[tuple[str, Json | str]]:
-    """Each key's work, or why there is none. This costs no allowance."""
+    def finish(self, session: RemoteSession) -> None:
+        session.update(follow=self._protocol.follow)
+        if not self._is_filled:  # It was stopped meanwhile.
+            return
+        if due := self._search_citations():
+            self._notes.append(
+                f"The citations of {due:,} papers are still to be read, which the next run does."
+            )
+        seeds = self._snowball.seed_references()
+        if cut := sorted(node.node for node in seeds if self._records.provenance[node.node].is_cut):
+            self._notes.append(f"Not all citing works were read (see --max-citing) of: {', '.join(cut)}")
+        if conflicts := session.info().conflicts:
+            self._notes.append(f"Screeners disagree on {conflicts:,}: see `harvest screen --conflicts`.")
 
-    def one(key: str) -> tuple[str, Json | str]:
+    def close(self) -> None:
+        self._api.requester.close()
+
+    def _match_late(self, session: RemoteSession) -> None:
+        matched: list[Paper] = []
         try:
-            return key, source.work(key) or f"OpenAlex has no {key}"
-        except Unreadable:
-            return key, "OpenAlex fails on it"
+            for batch in self._counted(self._late, "Looking up earlier records"):
+                matched += self._importer.match_late(batch)
+        finally:
+            for batch in batches(matched):
+                self._importer.store(session, batch)
 
-    with ThreadPoolExecutor(LOOKUPS) as pool:
+    def _import(self, session: RemoteSession) -> None:
+        importer = self._importer
+        for place, batch in enumerate(self._counted(self._papers, "Importing records")):
+            if place:
+                importer.match(batch, wait=not self._options.pool)
+            importer.store(session, batch)
+        session.add_seeds(importer.seeds)
+        for given in self._inputs:
+            self._sources.setdefault(given.name, SourceNote()).unreadable = importer.unreadable[given.name]
+        session.update(metadata=source_metadata(self._sources))
 
-        def several(start: int) -> list[tuple[str, Json | str]]:
-            return list(pool.map(one, keys[start : start + LOOKUPS]))
+        for problem in importer.problems:
+            self._feedback.say(problem)
+        self._notes += importer.problems
+        if nodes := importer.sources:
+            read, matched = (
+                sum(met.total() for met in nodes.values()),
+                sum(bool(self._records.references[n].openalex) for n in nodes),
+            )
+            self._feedback.say(
+                f"Records: {read:,}. Duplicates: {read - len(nodes):,}. Papers: {len(nodes):,}, "
+                f"{matched:,} of them found in OpenAlex and {importer.decided:,} with a decision to import."
+            )
+        if (left := len(importer.left_to_match())) and not self._options.offline:
+            self._tell(
+                f"{left:,} records were not looked up, as {importer.obstacle}. The next run tries again."
+            )
 
-        for start in range(0, len(keys), LOOKUPS):
-            yield from patiently(partial(several, start))
+    def _search(self, session: RemoteSession) -> None:
+        def store(page: list[Paper]) -> None:
+            self._importer.store(session, page)
+            session.update(metadata=source_metadata(self._sources))
 
+        store([paper for page in self._first_pages for paper in page])
+        for name, note in self._sources.items():
+            left = min(note.results or 0, self._options.max_results) - note.read
+            pages = range(0 if self._options.offline else -(-left // PAGE))
+            cause = "see --max-results"
+            try:
+                for _ in self._feedback.counted(pages, f"Reading {name}", len(pages)):
+                    if note.cursor:
+                        store(next_page(self._api, name, note))
+            except (SourcePaused, CallFailed) as obstacle:
+                cause = f"{obstacle}; the next run goes on"
+            if note.cursor:
+                self._tell(f"{name}: {note.read:,} of {note.results:,} results were taken ({cause}).")
 
-def sort(
-    references: Iterable[Reference], works: Mapping[str, Json | str], known: Mapping[str, bool | None]
-) -> Start:
-    """`known` has the labels that the session holds already, by id and by key."""
-    start = Start()
-    decisions: dict[str, set[bool | None]] = {}
-    for reference in references:
-        key, included = reference.key or "", reference.included
-        work = works.get(key, "it has no DOI")
-        node = key if isinstance(work, str) else work_id(work)
-        if node in known:
-            if included not in (None, known[node]):
-                start.problems.append(
-                    f"Decided otherwise in the session, which stands: {reference.description}"
-                )
-        elif isinstance(work, str):
-            start.problems.append(f"Unresolved, as {work}: {reference.description}")
-        elif included not in decisions.setdefault(node, {None}):
-            decisions[node].add(included)
-            start.decided[node] = (work, bool(included))
-            if decisions[node] >= {True, False}:
-                del start.decided[node]
-                start.problems.append(f"Both included and excluded, so judged anew: {reference.description}")
-    start.seeds = [node for node in decisions if node not in start.decided]
-    return start
+    def _search_citations(self) -> int:
+        """Read all that are due, as far as OpenAlex answers. Returns how many papers' are left."""
+        due = [node.node for node in self._snowball.seed_references() if self._snowball.is_due(node)]
+        left = len(due)
+        with suppress(SourcePaused):
+            for node in self._feedback.counted(due, "Reading citations", len(due)):
+                with suppress(CallFailed):
+                    self._snowball.search(node)
+                    left -= 1
+        return left
 
+    def _counted(self, listed: list[Paper], doing: str) -> Iterable[list[Paper]]:
+        runs = list(batches(listed))
+        return self._feedback.counted(runs, doing, len(runs))
 
-def imports(source: OpenAlex, start: Start) -> Iterator[Observation]:
-    """The earlier decisions. Only included works are expanded, since a screening excludes thousands."""
-    for node, (work, included) in start.decided.items():
-        try:
-            document = patiently(partial(source.document, work, node, expand=included))
-        except Unreadable:
-            start.problems.append(f"Not imported, as OpenAlex fails on its links; run again to retry: {node}")
-        else:
-            yield document.observation(included)
-
-
-def patiently(call: Callable[[], Value]) -> Value:
-    """The call's result, after any pauses that the source asks for."""
-    while True:
-        try:
-            return call()
-        except SourcePaused as pause:
-            time.sleep(announce(pause))
+    def _tell(self, text: str) -> None:
+        """Now, and again at the end."""
+        self._feedback.say(text)
+        self._notes.append(text)

@@ -1,110 +1,83 @@
 """A person at the terminal as the judge."""
 
-import io
-import textwrap
 import time
+from contextlib import suppress
 
-from harvest.client.clients import RemoteSession, every
+from harvest.client.clients import RemoteSession
 from harvest.crawling.fetching import Postponed
-from harvest.crawling.judges import Document
+from harvest.crawling.judges import Decision, Document
 from harvest.crawling.threads import Threads
-from harvest.errors import SourceError
-from harvest.wire import SessionInfo
-from service.cli.crawl.terminal import console, printable, say, tally
+from harvest.errors import NotFound
+from service.cli.crawl.prompt import Prompt, Quit, Reply, screener
+from service.cli.crawl.terminal import say, tally
 
-ANSWERS = ("yes", "no", "later", "undo", "quit")
-SHOWN_CHARACTERS = 3000
-SEARCHED_CHARACTERS = 200
 LATER_ANSWERS = 10
 """How many other answers come before one that was put off, as long as there are others."""
 HOLD_SECONDS = 2.0
 
 
-class Quit(SourceError):
-    pass
-
-
 class Person:
     def __init__(self, session: RemoteSession, by: str | None = None) -> None:
-        self._session, self._by = session, by
-        # Unbuffered, because Python cannot exit while another thread waits in a buffered read.
-        self._keyboard = io.FileIO(0, closefd=False)
+        self._session, self._by, self._prompt = session, screener(by), Prompt()
         self._thread = Threads(1)
-        self._answered: list[Document] = []
-        self._spent = 0
-        """What the session has spent at least, once the latest answer has reached it."""
+        self._answered: list[str] = []
         self._due: dict[str, int] = {}
         """For each node that was put off, the number of answers at which it is asked again."""
-        self._open_questions, self._active_at, self._has_quit = 0, 0.0, False
+        self._open_questions = 0
 
-    async def __call__(self, document: Document) -> bool:
-        quiet = time.monotonic() - self._active_at
+    async def __call__(self, document: Document) -> Decision:
+        quiet = time.monotonic() - self._prompt.answered_at
         has_others = self._open_questions or quiet < HOLD_SECONDS
         if len(self._answered) < self._due.get(document.node, 0) and has_others:
             raise Postponed(min(max(HOLD_SECONDS, quiet), 60))
         self._open_questions += 1
         try:
-            return bool(await self._thread.run(self._decide, document))
+            decision: Decision = await self._thread.run(self._decide, document)
         finally:
             self._open_questions -= 1
+        return decision
 
-    def _decide(self, document: Document) -> bool:
-        if document.same_as and (verdict := self._earlier_verdict(document.same_as)) is not None:
-            self._spent += 1
-            return verdict
-        while (answer := self._ask(document, "Is it a target?", ANSWERS)) == "undo":
+    def _decide(self, document: Document) -> Decision:
+        if document.same_as and (earlier := self._earlier_decision(document.same_as)):
+            return earlier
+        while (reply := self._ask(document, "Is it a target?", "later")).answer == "undo":
             self._revise()
-        if answer == "later":
+        if reply.answer == "later":
             self._due[document.node] = len(self._answered) + LATER_ANSWERS
             raise Postponed(HOLD_SECONDS)
-        shown = document.text[:SHOWN_CHARACTERS]
-        self._answered.append(Document(document.node, document.title, shown, document.attributes))
-        self._spent += 1
-        return answer == "yes"
+        self._answered.append(document.node)
+        return Decision(reply.answer == "yes", self._by, reply.reason)
 
-    def _earlier_verdict(self, node: str) -> bool | None:
-        """A redirect or a merged work may lead to what the person has read already."""
-        self._caught_up()
-        known = every(self._session.nodes, search=node[-SEARCHED_CHARACTERS:])
-        return next((other.target for other in known if other.node == node), None)
+    def _earlier_decision(self, node: str) -> Decision | None:
+        """A redirect may lead to what has been read already."""
+        self._catch_up()
+        with suppress(NotFound):
+            known = self._session.node(node)
+            return None if known.target is None else Decision(known.target, known.by, known.reason)
+        return None
 
     def _revise(self) -> None:
         """Ask again about an earlier one. Another undo goes further back."""
-        for document in reversed(self._answered):
-            answer = self._ask(document, "Once more: is it a target?", ("yes", "no", "undo", "quit"))
-            if answer != "undo":
-                self._session.relabel({document.node: answer == "yes"})
+        for node in reversed(self._answered):
+            known = self._session.node(node)
+            document = Document(node, "", known.text or "", known.attributes or {})
+            reply = self._ask(document, "Once more: is it a target?")
+            if reply.answer != "undo":
+                self._session.relabel({node: reply.answer == "yes"}, by=self._by, reason=reply.reason)
                 return
-        say("There is no earlier answer in this run.")
+        say("There is no earlier answer in this run. `harvest screen --correct` reaches those of other runs.")
 
-    def _caught_up(self) -> SessionInfo:
-        """The counts, once the previous answer is in them, and so can be corrected."""
+    def _catch_up(self) -> None:
+        """Wait until the previous answer is in the session, so that it is counted and can be corrected."""
         deadline = time.monotonic() + 10
-        while (info := self._session.info()).spent < self._spent and time.monotonic() < deadline:
-            time.sleep(0.02)
-        self._spent = info.spent
-        return info
+        while self._answered and time.monotonic() < deadline:
+            if self._session.node(self._answered[-1]).target is not None:
+                return
+            time.sleep(0.005)
 
-    def _ask(self, document: Document, question: str, answers: tuple[str, ...]) -> str:
-        if not self._has_quit:
-            self._show(document)
-        while not self._has_quit:
-            choices = ", ".join(f"[{answer[0]}]{answer[1:]}" for answer in answers)
-            console.print(f"{question} {choices}: ", end="", soft_wrap=True)
-            line = self._keyboard.readline()
-            typed, self._active_at = line.decode(errors="replace").strip().lower(), time.monotonic()
-            answer = next((answer for answer in answers if typed in (answer, answer[0])), None)
-            if not line or answer == "quit":
-                self._has_quit = True
-            elif answer:
-                return answer
-        raise Quit
-
-    def _show(self, document: Document) -> None:
-        facts = [document.attributes.get(name) for name in ("year", "venue", "doi")]
-        body = document.text.removeprefix(document.title).strip()[:SHOWN_CHARACTERS]
-        console.print()
-        console.print(tally(self._caught_up()), style="dim")
-        console.print(printable(document.title[:SHOWN_CHARACTERS]) or "(no title)", style="bold")
-        say(" | ".join(str(fact) for fact in (document.node, *facts) if fact))
-        say(f"\n{textwrap.fill(body, min(console.width, 100)) or '(no text)'}\n")
+    def _ask(self, document: Document, question: str, *more_answers: str) -> Reply:
+        if self._prompt.has_quit:
+            raise Quit
+        self._catch_up()
+        self._prompt.show(tally(self._session.info()), document.node, document.text, document.attributes)
+        return self._prompt.ask(question, ("yes", "no", *more_answers, "undo"))

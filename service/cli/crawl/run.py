@@ -14,7 +14,8 @@ from harvest.crawling.job import Job, remembered_source
 from harvest.errors import HarvestError, InvalidInput, NotFound, ServiceError
 from harvest.wire import SessionInfo
 from service.cli.connection import connect, find
-from service.cli.crawl.person import Person, Quit
+from service.cli.crawl.person import Person
+from service.cli.crawl.prompt import Quit
 from service.cli.crawl.terminal import printable, progress_shown, say, tally, warnings_shown
 
 FORMATS = ("csv", "ris", "jsonl")
