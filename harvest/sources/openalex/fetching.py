@@ -14,6 +14,9 @@ from harvest.sources.openalex.api import OpenAlex, Work
 from harvest.sources.openalex.snowball import CITATIONS, Snowball
 from harvest.wire import Link, Observation
 
+HOLD_SECONDS = 300
+"""The longest that a pick waits in the session for OpenAlex. The next run may have a key, or a network."""
+
 
 class Fetcher:
     """Gives a record to judge, or reads a judged one's citations. Threads may share it.
@@ -26,6 +29,7 @@ class Fetcher:
     ) -> None:
         self._session, self._records, self._api, self._snowball = session, records, api, snowball
         self._announced_until = 0.0
+        self._shown: set[str] = set()
 
     def __call__(self, node: str, cursor: str | None = None) -> Document | Observation:
         try:
@@ -36,9 +40,12 @@ class Fetcher:
         except CallFailed:
             return Observation(node=node, outcome="retry")
         except SourcePaused as pause:
+            with self._records.lock:
+                if not self._records.references.keys() - self._records.labels.keys() - self._shown:
+                    raise
             if time.monotonic() > self._announced_until:
                 self._announced_until = time.monotonic() + announce(pause)
-            raise Postponed(pause.seconds) from None
+            raise Postponed(min(pause.seconds, HOLD_SECONDS)) from None
 
     def _known(self, node: str) -> Document | Observation:
         noted, work = self._records.provenance[node], None
@@ -71,6 +78,7 @@ class Fetcher:
         records = self._records
         with records.lock:
             record = records.references[node]
+            self._shown.add(node)
             twin = records.find(record, besides=node)
             if twin and self._session.node(twin).outcome in ("ok", "unlabelled"):
                 raise Skipped

@@ -108,7 +108,7 @@ class ReviewRun:
             return
         if due := self._search_citations():
             self._notes.append(
-                f"The citations of {due:,} papers are still to be read, which the next run does."
+                f"Papers whose citations are still to be read: {due:,}. The next run reads them."
             )
         seeds = self._snowball.seed_references()
         if cut := sorted(node.node for node in seeds if self._records.provenance[node.node].is_cut):

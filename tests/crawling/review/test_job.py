@@ -140,6 +140,14 @@ def test_offline_asks_nothing(review, api, citations):
     assert review.run().spent == 5
 
 
+def test_the_pool_is_screened_while_citations_wait_for_the_allowance(review, api, citations):
+    pool = [review.file("a.txt", "10.1000/w1\n10.1000/w6\n10.1000/w4")]
+    review.run(pool=pool, budget=0)
+    api.allowance = 0
+    assert review.run(budget=3).found == 3
+    assert "citations are still to be read" in review.notes
+
+
 def test_a_stopped_import_resumes_where_it_was(review, api, monkeypatch):
     monkeypatch.setattr(importing, "BATCH", 100)
     for number in range(300):
