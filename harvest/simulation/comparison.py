@@ -43,6 +43,7 @@ class Summary:
     cpu_ms_per_query: float
     pull_shares: dict[str, float]
     failures: dict[str, str]
+    encoder_error: str | None
 
 
 class Regret(NamedTuple):
@@ -76,6 +77,7 @@ class Comparison:
                     cpu_ms_per_query=1000 * sum(run.cpu_seconds for run in runs) / queries,
                     pull_shares={learner: count / pulls.total() for learner, count in pulls.most_common()},
                     failures={learner: error for run in runs for learner, error in run.failures.items()},
+                    encoder_error=next(filter(None, (run.encoder_error for run in runs)), None),
                 )
             )
         return summaries

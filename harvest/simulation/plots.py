@@ -21,7 +21,9 @@ def figure(comparison: Comparison, title: str) -> Figure:
     best = sorted(summaries, key=lambda summary: summary.regret)[:MOST_CURVES]
     # A lone learner leaves its first picks to MOD, which does not make it a mix.
     mixed = [
-        each for each in summaries if len(each.pull_shares) > 1 and each.strategy not in each.pull_shares
+        each
+        for each in summaries
+        if len(each.pull_shares.keys() - {"page"}) > 1 and each.strategy not in each.pull_shares
     ]
     mixed = mixed[:MOST_SHARE_PANELS]
     heights = [4.5] + [1.9] * len(mixed)

@@ -40,6 +40,8 @@ def caveats(graph: LabelledGraph, summaries: Sequence[Summary], budget: int, hin
         notes.append(f"The hint {tag} marks just the targets, so these runs show how soon it is learned.")
     if any(each.queries < budget for each in summaries):
         notes.append("Some runs fetched every node they could reach before the budget was spent.")
+    for error in dict.fromkeys(filter(None, (each.encoder_error for each in summaries))):
+        notes.append(f"Text was compared by its words alone, as the encoder could not be had: {error}")
     for each in summaries:
         for learner, error in each.failures.items():
             notes.append(f"In {each.strategy}, {learner} failed and MOD picked in its place: {error!r}")

@@ -79,7 +79,7 @@ def estimate(
 
 def _report(found: "SetSizeEstimate") -> Iterator[str]:
     if found.contradicted:
-        yield fill(f"The data contradict the declared sampling. {found.verdict}", 80)
+        yield fill(found.verdict, 80)
         return
 
     def percent(share: float) -> str:

@@ -18,6 +18,11 @@ app = typer.Typer()
 PLOT_FORMATS = (".png", ".svg", ".pdf")
 DEFAULT_STRATEGIES = ("default", "mod", "bfs")
 READING = "Reading the files"
+CONDITIONS = "What the crawl is like"
+
+
+def _condition(*names: str, **settings: Any) -> Any:
+    return Option(*names, rich_help_panel=CONDITIONS, **settings)
 
 
 def _column(help: str) -> Any:
@@ -58,10 +63,6 @@ def simulate(
     seeds_per_run: Annotated[
         int, Option(min=1, max=1000, help="Start each run from this many nodes. --start gives them in turn.")
     ] = 1,
-    hints: Annotated[bool, Option("--hints", help="Show each neighbour's attributes and text.")] = False,
-    in_flight: Annotated[
-        int, Option(min=1, max=1000, help="Picks out at once, as with that many workers.")
-    ] = 1,
     random_seed: Annotated[int, Option(min=0, max=2**62, help="Fixes the starts and the picks.")] = 0,
     jobs: Annotated[int | None, Option(min=1, help="Processes to use.", show_default="all cores")] = None,
     dask: Annotated[
@@ -69,6 +70,25 @@ def simulate(
     ] = None,
     plot: Annotated[Path | None, Option(help="Draw yields and pull shares in this PNG, SVG or PDF.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    hints: Annotated[bool, _condition("--hints", help="Show each neighbour's attributes and text.")] = False,
+    topic: Annotated[str | None, _condition(help="A sentence on what is sought. Implies --hints.")] = None,
+    encoder: Annotated[
+        str | None,
+        _condition(help="The model that gives text its meaning, or none.", show_default="a session's own"),
+    ] = None,
+    pool: Annotated[
+        bool, _condition("--pool", help="Offer every node from the start, as a search does.")
+    ] = False,
+    follow: Annotated[
+        Literal["all", "targets", "none"], _condition(help="Whose links put nodes on offer.")
+    ] = "all",
+    in_flight: Annotated[
+        int, _condition(min=1, max=1000, help="Picks out at once, as with that many workers.")
+    ] = 1,
+    page_size: Annotated[
+        int | None, _condition(min=1, help="Charge a query for each page of this many links.")
+    ] = None,
+    label_delay: Annotated[int, _condition(min=0, help="Give each label this many fetches late.")] = 0,
     kind: Annotated[
         Literal["edges", "adjacency", "graphml", "gexf", "gml", "pajek", "mtx"] | None,
         Option(help="The format of --edges.", show_default="what the file says", rich_help_panel=READING),
@@ -95,6 +115,7 @@ def simulate(
     from harvest import simulation
     from harvest.simulation import report
     from harvest.simulation.contenders import parse_strategy
+    from harvest.wire import DEFAULT_ENCODER
     from service.cli.progress import progress_bar
 
     if plot:
@@ -120,7 +141,17 @@ def simulate(
         on_read=lambda reading: typer.echo(f"Read {reading}", err=True),
     )
     starts = simulation.seed_sets(graph, seeds_per_run, runs, start or (), random_seed)
-    runs = len(starts)
+    runs, hints = len(starts), hints or bool(topic)
+    conditions: dict[str, Any] = {
+        "hints": hints,
+        "topic": topic,
+        "encoder": None if encoder and encoder.lower() in ("none", "null") else encoder or DEFAULT_ENCODER,
+        "pool": pool,
+        "follow": follow,
+        "in_flight": in_flight,
+        "page_size": page_size,
+        "label_delay": label_delay,
+    }
 
     with _cluster(dask) if dask else nullcontext(), progress_bar("Runs", len(named) * runs) as advance:
         comparison = simulation.compare(
@@ -129,10 +160,9 @@ def simulate(
             budget,
             starts,
             random_seed=random_seed,
-            hints=hints,
-            in_flight=in_flight,
             jobs=jobs or -1,
             on_run=advance,
+            **conditions,
         )
 
     summaries = comparison.summaries()
@@ -140,14 +170,15 @@ def simulate(
     size = {"nodes": len(graph.ids), "links": graph.link_count, "targets": int(graph.targets.sum())}
     task = f"{target}: {runs} run{'s' * (runs > 1)} of {budget:,} quer{'ies' if budget > 1 else 'y'}"
     task += f" from {seeds_per_run} seeds" * (seeds_per_run > 1)
-    task += " with hints" * hints + f", {in_flight} in flight" * (in_flight > 1)
+    task += " with hints" * hints + " and a topic" * bool(topic) + ", in a pool" * pool
+    task += f", following {follow}" * (follow != "all") + f", {in_flight} in flight" * (in_flight > 1)
+    task += f", pages of {page_size}" * bool(page_size) + f", labels {label_delay} late" * bool(label_delay)
     if as_json:
         result = {
             "graph": size | {"directed": graph.directed},
             "target": target,
             "budget": budget,
-            "hints": hints,
-            "in_flight": in_flight,
+            **conditions,
             "random_seed": random_seed,
             "starts": starts if seeds_per_run > 1 else [seed for (seed,) in starts],
             "strategies": [asdict(summary) for summary in summaries],

@@ -122,6 +122,20 @@ def test_crawled_text_stays_text_and_fits_a_phone(page, client, scheme):
     assert (red < 128) == (scheme == "dark")
 
 
+def test_candidates_pages_and_late_labels_are_shown(page, client):
+    session = client.create(9, ["a"], topic="Sleep in birds", encoder=None)
+    session.add_candidates([{"node": "b", "text": "How swifts sleep"}])
+    session.observe({"node": session.next().picks[0].node, "outcome": "unlabelled", "more": "page-2"})
+    page.goto(f"{client.url}/#/campaigns/{session.id}")
+    expect(page.get_by_text("Sleep in birds")).to_be_visible()
+    expect(panel(page, "Best of the frontier")).to_contain_text("How swifts sleep")
+    expect(panel(page, "Best of the frontier")).to_contain_text(session.frontier().items[0].why)
+    expect(panel(page, "Crawled graph").locator("circle.unlabelled")).to_have_count(1)
+    page.get_by_label("Show", exact=True).select_option("Unlabelled")
+    press(page, "Mark as target")
+    expect(figure(page, "Targets found")).to_have_text("1")
+
+
 def test_a_deleted_campaign_says_so(page, session):
     expect(page.get_by_role("heading", level=1)).to_have_text("Reefs")
     session.delete()
@@ -213,7 +227,7 @@ def test_an_estimate_is_kept_and_saved_and_never_outlives_its_form(page, service
     expect(panel(page, "True sizes")).to_contain_text("Not recoverable.")
     page.get_by_label("Total sets").fill("10000")
     press(page, "Estimate")
-    expect(panel(page, "True sizes")).to_contain_text("The data contradict the declared sampling.")
+    expect(panel(page, "True sizes")).to_contain_text("The data contradict the declared sampling")
     expect(figure(page, "Mean size")).to_have_count(0)
 
 

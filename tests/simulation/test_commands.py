@@ -67,6 +67,18 @@ def test_a_run_may_start_from_several_seeds(simulate):
     assert seeds_only["strategies"][0]["found_by_run"] == [3, 3]
 
 
+def test_pages_pools_and_late_labels(simulate):
+    def outcome(*options):
+        result = simulate("--strategy", "mod", "--runs", 1, "--encoder", "none", "--json", *options)
+        assert result["encoder"] is None
+        return result["strategies"][0]
+
+    assert outcome("--page-size", 5)["pull_shares"]["page"] > 0
+    assert outcome("--follow", "none")["queries"] == 1
+    assert outcome("--follow", "none", "--pool")["queries"] == 80
+    assert outcome("--label-delay", 80)["found"]["mean"] < outcome()["found"]["mean"]
+
+
 def test_combinations_in_a_table_and_a_plot(simulate, tmp_path):
     text = simulate(
         "--strategy", "mod+random", "--combinations", "--runs", 2, "--plot", tmp_path / "plot.svg"

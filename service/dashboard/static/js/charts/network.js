@@ -21,7 +21,7 @@ export function networkChart(tall, signal) {
     const circle = (body) => {
       const place = { cx: x(body.x), cy: y(body.y), r: Math.min(8, 2.6 + 0.6 * Math.sqrt(body.degree)) };
       return svg(
-        body.target ? "circle.node.target" : "circle.node",
+        `circle.node${body.target ? ".target" : body.target === null ? ".unlabelled" : ""}`,
         place,
         svg("title", body.title ?? body.node),
       );

@@ -1,25 +1,16 @@
 import { h } from "../dom.js";
-import { counted, rounded, whole } from "../format.js";
+import { rounded } from "../format.js";
 import { card, empty, nodeId, refresh, table } from "../widgets.js";
 
 const SHOWN = 6;
 
-const node = (candidate) => [
-  nodeId(candidate.node),
-  candidate.via && h("small.crawled", { title: candidate.via }, "via ", candidate.via),
+const node = ({ node, title, cursor, via }) => [
+  title && h("span.crawled", title),
+  h(title ? "div.muted" : "div", nodeId(node)),
+  cursor ? h("small", "its next page of links") : via && h("small.crawled", { title: via }, "via ", via),
 ];
 
-function evidence({ target_neighbors: targets, other_neighbors: others, hints }) {
-  const fetched = targets + others;
-  const links = [
-    h("strong", whole(targets)),
-    ` of ${counted(fetched, "fetched neighbour")} ${targets === 1 ? "is a target" : "are targets"}`,
-  ];
-  return [
-    h("div", fetched ? links : "No neighbour is fetched yet"),
-    hints.length > 0 && h("small.crawled", `Hints: ${hints.join(", ")}`),
-  ];
-}
+const evidence = ({ why }) => h("span.crawled", { title: why }, why);
 
 const learner = ({ learner, score }) => [
   h("div", learner),

@@ -11,12 +11,15 @@ export function graphPanel(campaign) {
     ["Target", "var(--target)"],
     ["Other", "var(--edge)"],
   ];
-  const picture = h("div.stack", { hidden: true }, network.element, legend(colours));
+  const key = h("div");
+  const picture = h("div.stack", { hidden: true }, network.element, key);
 
   function draw(subgraph) {
     const { length } = subgraph.nodes;
     const targets = subgraph.nodes.filter((vertex) => vertex.target).length;
     show(placeholder, "The graph appears as nodes are fetched.").hidden = length > 0;
+    const waiting = subgraph.nodes.some((vertex) => vertex.target === null);
+    show(key, legend(waiting ? [...colours, ["Unlabelled", "var(--series-1)"]] : colours));
     picture.hidden = length === 0;
     show(caption, length > 0 && `The latest ${counted(length, "node")}`);
     network.update(subgraph, `${counted(length, "fetched node")}, of which ${targets} are targets`);

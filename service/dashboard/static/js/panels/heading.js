@@ -44,11 +44,13 @@ function addSeeds({ path, info, reload }) {
 function facts(info) {
   const { bandit, learners } = info.strategy;
   const strategy = learners.length > 1 ? `${bandit.name} over ${learners.length} learners` : learners[0].name;
-  const counts = ["imported", "gone", "parked", "excluded"].filter((key) => info[key]);
+  const counts = ["unlabelled", "imported", "gone", "parked", "excluded"].filter((key) => info[key]);
   return [
     info.mode === "survey" ? "survey" : strategy,
     info.directed ? "directed" : "undirected",
     `${counted(info.known, "node")} seen`,
+    ...(info.candidates ? [counted(info.candidates, "candidate")] : []),
+    ...(info.conflicts ? [counted(info.conflicts, "conflict")] : []),
     ...counts.map((key) => `${whole(info[key])} ${key}`),
   ].join(" · ");
 }
@@ -68,6 +70,7 @@ export function headingPanel(campaign) {
     show(
       title,
       h("div.row", h("h1", campaignName(info)), statusPill(info.status)),
+      info.topic && h("p.crawled", { title: info.topic }, info.topic),
       h("p.muted", facts(info)),
     );
   }

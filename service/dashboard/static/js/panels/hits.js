@@ -13,6 +13,7 @@ const TEXT_LENGTH = 400;
 const KINDS = {
   Targets: { target: true },
   Others: { target: false },
+  Unlabelled: { outcome: "unlabelled" },
   Gone: { outcome: "gone" },
   Parked: { outcome: "parked" },
 };
@@ -46,27 +47,29 @@ export function hitsPanel(campaign) {
   let holding = false;
   let version = null;
 
+  /** A button for each label that the node does not have. */
   function correction(item) {
-    const label = () => (item.target ? "Mark as other" : "Mark as target");
-    const control = button(
-      label(),
-      async () => {
-        try {
-          const target = !item.target;
-          await post(`${campaign.path}/labels`, { labels: [{ node: item.node, target }] });
-          item.target = target;
-          control.textContent = label();
-          holding = true; // The row stays where it is, so that a slip can be undone.
-          toast(target ? "It now counts as a target." : "It no longer counts as a target.");
-          campaign.reload();
-        } catch (failure) {
-          toast(failure.message);
-        }
-      },
-      ".quiet",
-    );
-    control.dataset.key = item.node;
-    return item.outcome === "ok" && control;
+    const cell = h("span");
+    async function mark(target) {
+      try {
+        await post(`${campaign.path}/labels`, { labels: [{ node: item.node, target }] });
+        item.target = target;
+        draw();
+        holding = true; // The row stays where it is, so that a slip can be undone.
+        toast(target ? "It now counts as a target." : "It does not count as a target.");
+        campaign.reload();
+      } catch (failure) {
+        toast(failure.message);
+      }
+    }
+    function control(target) {
+      const element = button(target ? "Mark as target" : "Mark as other", () => mark(target), ".quiet");
+      element.dataset.key = item.node;
+      return h("div", element);
+    }
+    const draw = () => refresh(cell, [true, false].filter((target) => target !== item.target).map(control));
+    draw();
+    return ["ok", "unlabelled"].includes(item.outcome) && cell;
   }
 
   const columns = [

@@ -26,7 +26,12 @@ export function learnersPanel() {
       recent.reduce((sum, [learner, picks]) => sum + (learner === name ? picks : 0), 0);
     const [favourite] = learners.filter(pulls).sort((a, b) => pulls(b) - pulls(a));
     show(latest, favourite && ["Pulled most lately: ", swatch(favourite.colour), favourite.name]);
-    show(figures, table(COLUMNS, learners), learners.filter((learner) => learner.error).map(failure));
+    show(
+      figures,
+      table(COLUMNS, learners),
+      learners.filter((learner) => learner.error).map(failure),
+      info.encoder_error && h("p.notice.caution", `Text is compared by its words alone: ${info.encoder_error}`),
+    );
     chart.element.hidden = !learners.some((learner) => learner.pulls);
     const names = learners.map((learner) => learner.name);
     chart.plot({ curve: progress.curve, learners: names }, "Each learner's share of the queries over time");

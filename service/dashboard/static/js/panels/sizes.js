@@ -29,8 +29,7 @@ function planTable(plan) {
 }
 
 export function sizesResult(estimate) {
-  if (estimate.contradicted)
-    return verdict(false, "The data contradict the declared sampling.", estimate.verdict);
+  if (estimate.contradicted) return verdict(false, "There is no estimate.", estimate.verdict);
   const bins = estimate.distribution;
   const chart = distributionChart(300);
   chart.plot({ unit: "Size", series: [{ bins, colour: "var(--accent)" }] }, "The share of sets of each size");
