@@ -24,3 +24,8 @@ def test_an_id_may_hold_a_comma_or_be_a_hashtag(text):
 def test_a_file_that_does_not_show_its_seeds_is_refused(text, cause):
     with pytest.raises(InvalidInput, match=cause):
         parse_ids(text, "seeds")
+
+
+def test_a_source_names_its_own_column():
+    assert parse_ids("id,Title\n7,Seed\n", "seeds", ["title"]) == ["Seed"]
+    assert parse_ids("Seed\nLink\n", "seeds", ["title"]) == ["Seed", "Link"]
