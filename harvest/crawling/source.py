@@ -10,7 +10,7 @@ from harvest.client.clients import RemoteSession
 from harvest.crawling.fetching import log
 from harvest.crawling.judges import FetchDocument, Matching
 from harvest.crawling.options import SourceOptions
-from harvest.formats.seeds import read_ids
+from harvest.formats.seeds import SEED_NAMES, read_ids
 from harvest.wire import Neighbor
 
 Item = TypeVar("Item")
@@ -27,11 +27,11 @@ class Starts:
     random_seed: int | None = None
     """For whatever the source draws at random."""
 
-    def ids(self) -> Iterator[str]:
-        """The words, and the ids in the files."""
+    def ids(self, columns: tuple[str, ...] = SEED_NAMES) -> Iterator[str]:
+        """The words, and the ids in the files: each line, or the column with one of these names."""
         yield from self.words
         for path in self.files:
-            yield from read_ids(path)
+            yield from read_ids(path, columns)
 
 
 class Feedback:

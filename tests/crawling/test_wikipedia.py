@@ -90,6 +90,12 @@ def test_a_search_gives_candidates(crawl, articles):
     assert found == {title for title, text in articles.items() if "Saxophone" in text}
 
 
+def test_a_table_of_titles(crawl, tmp_path):
+    (tmp_path / "seeds.csv").write_text("Id;Title\n1;Guitar\n2;Jazz\n", "utf-8-sig")
+    _, session = crawl("--seeds", "seeds.csv", "--keyword", "x", "--budget", 2)
+    assert [node.node for node in session.nodes().items] == ["Guitar", "Jazz"]
+
+
 def test_mistakes_are_named(crawl, wiki):
     with pytest.raises(InvalidInput, match="no article to start from"):
         crawl("Absent")

@@ -9,6 +9,7 @@ from pydantic import Field
 from harvest.client.clients import RemoteSession
 from harvest.crawling.options import Searches
 from harvest.errors import InvalidInput
+from harvest.formats.seeds import SEED_NAMES
 from harvest.sources import FetchDocument, Handling, Source, SourceOptions
 from harvest.sources.bluesky.api import LINKS, PROFILES_A_CALL, Bluesky, has_opted_out
 from harvest.sources.jsonapi import ADDRESS, JsonApi, patiently
@@ -42,7 +43,7 @@ class BlueskySource(Source[BlueskyOptions]):
     _api: JsonApi | None = None
 
     def read_seeds(self) -> list[str]:
-        return list(dict.fromkeys(map(_actor, self.starts.ids())))
+        return list(dict.fromkeys(map(_actor, self.starts.ids(("did", "handle", "handles", *SEED_NAMES)))))
 
     def has_starts(self, options: BlueskyOptions) -> bool:
         return bool(self.seeds or options.search)

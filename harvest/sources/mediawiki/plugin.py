@@ -44,6 +44,9 @@ class MediaWikiSource(Source[MediaWikiOptions]):
     workers = 1  # Wikimedia asks for one call after another.
     _api: JsonApi | None = None
 
+    def read_seeds(self) -> list[str]:
+        return list(self.starts.ids(("title", "titles", "article", "node", "url")))
+
     def has_starts(self, options: MediaWikiOptions) -> bool:
         return bool(self.seeds or options.search or self.starts.topic)
 
