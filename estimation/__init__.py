@@ -3,6 +3,7 @@
 from estimation.designs import Jackknife
 from estimation.errors import InvalidData
 from estimation.intervals import Interval
+from estimation.recapture import population_size
 from estimation.thinning.cramer_rao import cramer_rao
 from estimation.thinning.estimate import SetSizes, estimate_set_sizes
 from estimation.thinning.planning import plan
@@ -17,4 +18,5 @@ __all__ = [
     "cramer_rao",
     "estimate_set_sizes",
     "plan",
+    "population_size",
 ]

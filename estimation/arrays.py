@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from estimation.errors import InvalidData
 
 Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.int64]
+Ints = NDArray[np.integer[Any]]
 
 MAX_COUNT = 10**12
 

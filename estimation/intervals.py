@@ -29,6 +29,24 @@ class Interval:
         """Widened, if need be, to hold its own estimate."""
         return cls(float(estimate), float(min(low, estimate)), float(max(high, estimate)))
 
+    def within(self, floor: float, ceiling: float) -> "Interval":
+        """Cut down to limits that are certain. If the estimate lies outside them, all of it moves first."""
+        ends = np.array([self.estimate, self.low, self.high])
+        ends += np.clip(self.estimate, floor, ceiling) - self.estimate
+        return Interval(*ends.clip(floor, ceiling).tolist())
+
+    def whole(self) -> "Interval":
+        """For a count: the whole numbers within it."""
+        return Interval.around(round(self.estimate), np.ceil(self.low - 1e-6), np.floor(self.high + 1e-6))
+
+    def times(self, other: "Interval") -> "Interval":
+        """The product of two unrelated, non-negative figures: relative errors add in quadrature."""
+        if not (estimate := self.estimate * other.estimate):
+            return Interval(0, 0, self.high * other.high)
+        with np.errstate(divide="ignore"):
+            errors = np.log([np.divide([each.low, each.high], each.estimate) for each in (self, other)])
+        return Interval(estimate, *(estimate * np.exp([-1, 1] * np.hypot(*errors))).tolist())
+
     def is_narrow(self, scale: float = 0) -> bool:
         """Whether both ends are within `TOLERANCE` of the estimate, or of `scale` if that is larger."""
         reach = max(self.estimate - self.low, self.high - self.estimate)

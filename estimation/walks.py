@@ -25,6 +25,7 @@ class Walk:
     """w + g."""
     is_start: NDArray[np.bool_]
     walkers: Ints
+    jump_weight: float
 
     @classmethod
     def of(
@@ -39,7 +40,7 @@ class Walk:
             raise InvalidData("degrees, is_start and walkers must have one entry for each visit")
         if (rates[~starts] < 1e-9).any():
             raise InvalidData("a step cannot reach a node of degree 0 when the jump weight is 0")
-        return cls(rates, starts, owners)
+        return cls(rates, starts, owners, jump_weight)
 
     def __len__(self) -> int:
         return len(self.rates)
@@ -54,6 +55,12 @@ class Walk:
     @property
     def steps(self) -> int:
         return len(self) - self.starts
+
+    def allows_jumps(self, jumps: int) -> bool:
+        """Whether so many of the steps can have been jumps, at this jump weight."""
+        # A walk leaves each node as often as it arrives, and jumps from it with probability w / (w + g).
+        expected = float((self.jump_weight / self.rates[~self.is_start]).sum())
+        return abs(jumps - expected) <= expected / 4 + 5 * np.sqrt(expected + 1) if expected else not jumps
 
 
 def edge_only(walk: Walk) -> Floats:
@@ -84,14 +91,19 @@ def hybrid(walk: Walk, labels: Ints, *, drop: bool = True, closed_form: bool = F
     kept = rates > 0 if drop else np.ones(len(walk), dtype=bool)
     weights = np.zeros(len(walk))
     if closed_form:
-        weights[kept] = given_mean_rate(walk[kept], rates[kept], walk.steps / inverses.sum())
+        weights[kept] = _given_mean_rate(walk[kept], rates[kept], walk.steps / inverses.sum())
     else:
         weights[kept] = _balanced(walk[kept], rates[kept])
     return np.asarray(weights / weights.sum())
 
 
-def given_mean_rate(walk: Walk, rates: Floats, mean_rate: float) -> Floats:
-    """The weights when the graph's mean of w + g is known. They are unbiased, and sum to 1 on average."""
+def known_mean(walk: Walk, mean_degree: float) -> Floats:
+    """The estimator of Theorem A.2, for a graph whose mean degree is known. It is unbiased at any length."""
+    return _given_mean_rate(walk, walk.rates, walk.jump_weight + mean_degree)
+
+
+def _given_mean_rate(walk: Walk, rates: Floats, mean_rate: float) -> Floats:
+    """The weights when the graph's mean of w + g is known. They sum to 1 on average."""
     return np.asarray(1 / (walk.starts + walk.steps * rates / mean_rate))
 
 
@@ -100,9 +112,9 @@ def _balanced(walk: Walk, rates: Floats) -> Floats:
     distinct, counts = np.unique(rates, return_counts=True)
 
     def excess(log_mean: float) -> float:
-        return float(counts @ given_mean_rate(walk, distinct, np.exp(log_mean)) - 1)
+        return float(counts @ _given_mean_rate(walk, distinct, np.exp(log_mean)) - 1)
 
     low, high = -60.0, 60.0
     log_mean = brentq(excess, low, high, xtol=1e-13) if walk.steps and excess(low) < 0 else low
-    weights = given_mean_rate(walk, rates, np.exp(log_mean))
+    weights = _given_mean_rate(walk, rates, np.exp(log_mean))
     return np.asarray(weights / weights.sum())

@@ -18,7 +18,7 @@ from harvest.selection.policy import Policy
 from harvest.selection.survey import Survey
 
 if TYPE_CHECKING:
-    from harvest.estimates.evidence import Evidence
+    from harvest.estimates.evidence import CrawlEvidence
 
 Clock = Callable[[], float]
 Journal = Callable[[Event], object]
@@ -57,7 +57,7 @@ class Core:
             0 if state.paused else min(count, state.settings.budget - state.spent - len(state.leases.live))
         )
         queued = state.queued(max(count, 0))
-        choices = [Choice(node=node, learner=state.queue[node]) for node in queued]
+        choices = [Choice(node=node, learner=state.queue.get(node, "random_node")) for node in queued]
         if len(choices) < count:
             rng = np.random.default_rng((state.settings.random_seed or 0, self.version))
             choices += self.policy.choose(count - len(choices), list(map(state.graph.ids.find, queued)), rng)
@@ -145,7 +145,7 @@ class Core:
             state, wanted.target, offered and [each for each in offered if each not in state.records]
         )
 
-    def evidence(self, in_links: bool = False) -> "Evidence":
+    def evidence(self, in_links: bool = False) -> "CrawlEvidence":
         """A copy of all that the estimates read. `in_links` adds what in-degrees need."""
         from harvest.estimates.evidence import gather
 

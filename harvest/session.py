@@ -42,6 +42,7 @@ class Session:
         directed: bool = False,
         lease_seconds: float = 300,
         mode: str = "harvest",
+        goal: str | None = None,
         random_nodes: Ids = (),
         link_sampling_rate: float | None = None,
         metadata: Mapping[str, str] | None = None,
@@ -63,6 +64,7 @@ class Session:
             directed=directed,
             lease_seconds=lease_seconds,
             mode=mode,
+            goal="balanced" if goal is None and mode == "survey" else goal,
             random_nodes=random_nodes,
             link_sampling_rate=link_sampling_rate,
             metadata=metadata or {},
@@ -347,6 +349,12 @@ class Session:
         from harvest.estimates import sessions
 
         return sessions.attribute(self, name, **options)
+
+    def estimate_size(self) -> "estimates.GraphSizeEstimate":
+        """The number of nodes in the whole graph, and of targets, if the session has a uniform sample."""
+        from harvest.estimates import sessions
+
+        return sessions.size(self)
 
     if not TYPE_CHECKING:
 

@@ -111,7 +111,7 @@ def _unthinned(sample: Sample) -> SetSizes:
     *binned, mean, observed = (Quantity(**vars(each)) for each in [*found, sample.observed_mean()])
     fit = Fit(seen.shown, seen.shown, seen.counts / seen.sets, seen.counts.astype(float))
     return SetSizes(
-        sample, edges, binned, mean if unseen else observed, observed, Quantity(*[unseen] * 3), fit
+        sample, edges, binned, mean if unseen else observed, observed, Quantity(unseen, unseen, unseen), fit
     )
 
 

@@ -166,6 +166,10 @@ class AsyncRemoteSession:
         query = _query(name=name, **options)
         return await self._get(estimates.AttributeEstimate, f"/estimates/attribute{query}")
 
+    async def estimate_size(self) -> estimates.GraphSizeEstimate:
+        """The number of nodes in the whole graph, and of targets, if the session has a uniform sample."""
+        return await self._get(estimates.GraphSizeEstimate, "/estimates/size")
+
     async def export(
         self,
         file: destinations.Destination,
@@ -215,6 +219,7 @@ class AsyncClient:
         directed: bool = False,
         lease_seconds: float = 300,
         mode: str = "harvest",
+        goal: str | None = None,
         random_nodes: Ids = (),
         link_sampling_rate: float | None = None,
         metadata: Mapping[str, str] | None = None,
@@ -233,6 +238,7 @@ class AsyncClient:
             directed=directed,
             lease_seconds=lease_seconds,
             mode=mode,
+            goal=goal,
             random_nodes=random_nodes,
             link_sampling_rate=link_sampling_rate,
             metadata=metadata or {},
@@ -279,9 +285,9 @@ class AsyncClient:
         """The least variance that an unbiased estimator of those sizes can have."""
         return await self._estimate(estimates.CramerRaoBounds, "cramer-rao", estimates.CramerRaoRequest, body)
 
-    async def plan_sample(self, /, **body: object) -> estimates.Plan:
+    async def plan_sample(self, /, **body: object) -> estimates.SamplingPlan:
         """The sampling rate and the number of sets that a wanted error needs."""
-        return await self._estimate(estimates.Plan, "plan", estimates.PlanRequest, body)
+        return await self._estimate(estimates.SamplingPlan, "plan", estimates.PlanRequest, body)
 
     async def estimate_from_walk(self, /, **body: object) -> estimates.WalkEstimate:
         """The distribution of a label, from a random walk that was made elsewhere."""
@@ -350,6 +356,7 @@ class RemoteSession:
     estimate_degree = _blocking(AsyncRemoteSession.estimate_degree)
     estimate_prevalence = _blocking(AsyncRemoteSession.estimate_prevalence)
     estimate_attribute = _blocking(AsyncRemoteSession.estimate_attribute)
+    estimate_size = _blocking(AsyncRemoteSession.estimate_size)
     export = _blocking(AsyncRemoteSession.export)
     delete = _blocking(AsyncRemoteSession.delete)
 

@@ -58,6 +58,7 @@ def apply(state: State, event: events.Event) -> list[Change]:
             state.review(*event.nodes)
         case events.Updated():
             _update(state, event.update)
+    _pass_draws(state)
     changes, state.changes = state.changes, []
     return changes
 
@@ -75,16 +76,24 @@ def _seed(state: State, seeds: list[str], random_nodes: list[str]) -> None:
     vertices = state.graph.add(seeds + random_nodes)
     state.frontier.make_room()
     state.frontier.origins[vertices] |= NAMED
-    state.sample += random_nodes
+    state.sample.add(random_nodes)
     for node in reversed(seeds):
         state.excluded.discard(node)
         state.leases.clear_failures(node)
         state.queue[node] = "seed"
         state.queue.move_to_end(node, last=False)
-    if state.settings.mode == "harvest":
-        for node in random_nodes:
-            state.queue.setdefault(node, "random_node")
     state.review(*seeds, *random_nodes)
+
+
+def _pass_draws(state: State) -> None:
+    """Move on to the next draw that is on offer. One that is only held for now may come back by the queue."""
+    for node in state.sample.waiting():
+        if state.record(node) is None:
+            if state.frontier.open[state.graph.ids.find(node)]:
+                return
+            if node in state.leases.live or node in state.leases.waiting:
+                state.dequeued.setdefault(node, "random_node")
+        state.sample.reached += 1
 
 
 def _pool(state: State, candidates: list[Candidate]) -> None:

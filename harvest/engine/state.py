@@ -1,7 +1,7 @@
 """A session's state: the facts that its events have established, and the steps that keep them consistent."""
 
 from collections import Counter, OrderedDict
-from itertools import islice
+from itertools import chain
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from harvest.engine.graph import IN, OTHER, OUT, TARGET, Graph
 from harvest.engine.hints import Hints
 from harvest.engine.leases import Leases
 from harvest.engine.records import Query, Record, Records, Vote
+from harvest.engine.sample import UniformSample
 from harvest.engine.texts import Texts
 from harvest.wire import Candidate, Link, Observation, link_ids
 
@@ -34,11 +35,11 @@ class State:
         self.records = Records()
         self.excluded: set[str] = set()
         self.queue: OrderedDict[str, str] = OrderedDict()
-        """The ids to hand out before any other, each with the reason: `seed` or `random_node`."""
+        """The ids to hand out before any other, each with the reason: `seed`, or `random_node` for a draw
+        that came back."""
         self.dequeued: dict[str, str] = {}
         """Those that were handed out, and return to the queue's head unless they are reported."""
-        self.sample: list[str] = []
-        """Every uniform draw, repeats included, in the order given."""
+        self.sample = UniformSample((self.settings.random_seed or 0) if created.format > 1 else None)
         self.tried_again: set[int] = set()
         """The gone nodes that are to be fetched once more."""
         self.pages_read: dict[int, set[str]] = {}
@@ -60,9 +61,15 @@ class State:
         return self.records.get(self.graph.ids.find(node))
 
     def queued(self, count: int) -> list[str]:
-        """The first few of the queue that may be offered now."""
+        """The first few that may be offered now, of the queue and then of a harvest's uniform draws."""
         find, is_open = self.graph.ids.find, self.frontier.open
-        return list(islice((node for node in self.queue if is_open[find(node)]), count))
+        first: dict[str, None] = {}
+        for node in chain(self.queue, self.sample.waiting() if self.settings.mode == "harvest" else ()):
+            if len(first) == count:
+                break
+            if is_open[find(node)]:
+                first[node] = None
+        return list(first)
 
     def missing(self, node: str) -> Missing:
         """What is still to be read under this id. An id that was merged into another has nothing."""

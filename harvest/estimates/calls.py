@@ -1,28 +1,25 @@
 """The estimate calls that bring their own data: a request in, its answer out."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 import estimation
-from estimation.designs import Jackknife, Uniform
+from estimation.designs import Design, Jackknife, Unfounded, UniformDraws
 from estimation.thinning.cramer_rao import VarianceBounds
 from estimation.thinning.estimate import MAX_BOUNDED_SIZE, Quantity, SetSizes
 from estimation.thinning.planning import RatePlan
 from estimation.thinning.tails import SLOW_DECAY, Tail
 from harvest.errors import InvalidInput
-from harvest.estimates import wire
-from harvest.estimates.labels import Labels, label_distribution
+from harvest.estimates import verdicts, wire
+from harvest.estimates.labels import CodedLabels
 
 FEW_SETS = 1000
 
 UNBIASED = "The figures are for an unbiased estimator. The spline gets by with fewer sets on smooth data."
-HIDDEN_IN_LINKS = (
-    "In-links were hidden, which biases a short walk, so only the uniform draws (starts and jumps) count."
-)
 
 
 @contextmanager
@@ -44,8 +41,8 @@ def set_sizes(request: wire.SetSizeRequest) -> wire.SetSizeEstimate:
         least = estimation.cramer_rao(theta, sample.p, seen, np.arange(1, min(len(theta), 10) + 1))
         bounds = _bounds(least, verdict.tail, sample.p)
 
-    def figure(quantity: Quantity) -> wire.Mean:
-        return wire.Mean(estimate=quantity.estimate, **_limits(found, quantity))
+    def figure(quantity: Quantity) -> wire.SmoothedEstimate:
+        return wire.SmoothedEstimate(estimate=quantity.estimate, **_limits(found, quantity))
 
     return wire.SetSizeEstimate(
         recoverable=verdict.recoverable,
@@ -88,7 +85,7 @@ def cramer_rao(request: wire.CramerRaoRequest) -> wire.CramerRaoBounds:
 
 
 @_refusals()
-def plan(request: wire.PlanRequest) -> wire.Plan:
+def plan(request: wire.PlanRequest) -> wire.SamplingPlan:
     """The sampling rate and the number of sets that a wanted error needs."""
     notes = [UNBIASED]
     if request.pilot:
@@ -116,31 +113,42 @@ def plan(request: wire.PlanRequest) -> wire.Plan:
 def walks(request: wire.WalkRequest) -> wire.WalkEstimate:
     """The distribution of a label, from a random walk that was made elsewhere."""
 
-    def labels_of(visits: Sequence[wire.Visit]) -> Labels:
-        labels = Labels.of([visit.get("label", visit["degree"]) for visit in visits])
-        if len(labels.values) > wire.MAX_LABELS:
-            raise InvalidInput(f"there are more than {wire.MAX_LABELS:,} distinct labels: group them")
-        return labels
-
     visits = request.starts + request.steps
     if len({"label" in visit for visit in visits}) > 1:
         raise InvalidInput("give a label with every start and step, or with none")
+    is_start = np.arange(len(visits)) < len(request.starts)
+    jumps = np.array([visit.get("jump", False) for visit in visits], bool) & ~is_start
     walk = estimation.Walk.of(
         [visit["degree"] for visit in visits],
-        np.arange(len(visits)) < len(request.starts),
+        is_start,
         request.jump_weight,
         [visit.get("walker", 0) for visit in visits],
     )
-    labels = labels_of(visits)
-    walked = label_distribution(Jackknife(walk, request.estimator, labels.classes), labels, request.estimator)
+    labels = CodedLabels.of([visit.get("label", visit["degree"]) for visit in visits])
+    if len(labels.values) > wire.MAX_LABELS:
+        raise InvalidInput(f"there are more than {wire.MAX_LABELS:,} distinct labels: group them")
+
+    def answer(design: Design, method: str, samples: int, doubt: str | None) -> wire.WalkEstimate:
+        return wire.WalkEstimate(
+            **verdicts.basis(method, samples, doubt or verdicts.too_few(samples)),
+            distribution=labels.shares(design),
+            mean=labels.mean(design),
+        )
+
+    design = Jackknife(walk, request.chosen, labels.classes, mean_degree=request.mean_degree)
     if not request.in_links_hidden:
-        return wire.WalkEstimate(**dict(walked))
-    draws = request.starts + [step for step in request.steps if step.get("jump")]
-    if not draws:
+        if design.contradicted:
+            return answer(Unfounded(design), request.chosen, len(visits), verdicts.WRONG_MEAN_DEGREE)
+        if jumps.any() and not walk.allows_jumps(int(jumps.sum())):
+            return answer(Unfounded(design), request.chosen, len(visits), verdicts.WRONG_JUMP_WEIGHT)
+        return answer(design, request.chosen, len(visits), None)
+    if not (draws := is_start | jumps).any():
         raise InvalidInput("with in-links hidden only uniform draws count: give starts, or mark the jumps")
-    drawn = label_distribution(Uniform(len(draws)), labels_of(draws), "uniform")
-    drawn.notes.append(HIDDEN_IN_LINKS)
-    return wire.WalkEstimate(**dict(drawn), biased_walk=walked)
+    drawn = answer(UniformDraws(draws.astype(int)), "uniform", int(draws.sum()), None)
+    drawn.notes.append(verdicts.HIDDEN_IN_LINKS)
+    walked = answer(design, request.chosen, len(visits), verdicts.HIDDEN_IN_LINKS)
+    drawn.biased_walk = wire.LabelDistribution(**dict(walked))
+    return drawn
 
 
 def _estimate(sample: wire.ThinnedSample, method: wire.Method) -> SetSizes:
@@ -158,9 +166,9 @@ def _limits(found: SetSizes, quantity: Quantity) -> dict[str, Any]:
     return limits
 
 
-def _plan(planned: RatePlan, notes: list[str]) -> wire.Plan:
+def _plan(planned: RatePlan, notes: list[str]) -> wire.SamplingPlan:
     best = planned.best
-    return wire.Plan(
+    return wire.SamplingPlan(
         p=best.p if best else None,
         observed_sets=best.observed_sets if best else None,
         sets=best.sets if best else None,

@@ -14,9 +14,10 @@ MAX_COUNTS = 100_000
 MAX_DISTRIBUTION = 1_000_000
 MAX_VISITS = 200_000
 MAX_LABELS = 10_000
+MAX_NUMBER = 1e100
 
 Method = Literal["spline", "em"]
-Estimator = Literal["pooled", "hybrid", "edge_only"]
+Estimator = Literal["pooled", "hybrid", "edge_only", "known_mean"]
 Direction = Literal["out", "in"]
 
 Whole = Annotated[
@@ -45,7 +46,7 @@ Category = Annotated[
         "a label is a string, a boolean or a finite number",
         core_schema.bool_schema(strict=True),
         core_schema.int_schema(strict=True, gt=-(2**63), lt=2**63),
-        core_schema.float_schema(strict=True, gt=-1e100, lt=1e100),
+        core_schema.float_schema(strict=True, gt=-MAX_NUMBER, lt=MAX_NUMBER),
         core_schema.str_schema(strict=True, max_length=MAX_ID_LENGTH),
     ),
 ]
@@ -127,28 +128,42 @@ class Visit(TypedDict):
 Visits = Annotated[list[Visit], Field(max_length=MAX_VISITS, fail_fast=True)]
 
 
-class WalkRequest(Model):
+class Weighing(Model):
+    estimator: Estimator | None = None
+    """How a walk's visits are weighed. By default `pooled`, or `known_mean` if there is a `mean_degree`."""
+    mean_degree: Annotated[float, Field(gt=0, le=1e12)] | None = None
+    """The whole graph's mean degree, if it is known, with every link taken as undirected."""
+
+    @model_validator(mode="after")
+    def _suits_its_estimator(self) -> Self:
+        if (self.chosen == "known_mean") != bool(self.mean_degree):
+            raise ValueError("the estimator known_mean needs mean_degree, and no other takes it")
+        return self
+
+    @property
+    def chosen(self) -> Estimator:
+        return self.estimator or ("known_mean" if self.mean_degree else "pooled")
+
+
+class WalkRequest(Weighing):
     starts: Visits = Field(default_factory=list)
     """The walkers' first nodes, if they were drawn uniformly."""
     steps: Visits
     """Every later arrival in order, jumps and revisits included."""
     jump_weight: Annotated[Amount, Field(le=1e12)]
     """The w for which a walker at a node of degree g jumps with probability w / (w + g); 0 if none does."""
-    estimator: Estimator = "pooled"
     in_links_hidden: Flag = False
     """The graph is directed and showed only out-links. Only starts and jumps are then unbiased."""
 
 
-class PrevalenceQuery(Model):
-    estimator: Estimator = "pooled"
-    """How a survey's visits are weighed."""
+class PrevalenceQuery(Weighing):
+    graph_nodes: Annotated[int, Field(ge=1, le=10**12)] | None = None
+    """The number of nodes in the whole graph, if it is known. Hidden in-links' degrees need it."""
 
 
 class DegreeQuery(PrevalenceQuery):
     direction: Direction = "out"
     """Which degree, in a directed session."""
-    graph_nodes: Annotated[int, Field(ge=1, le=10**12)] | None = None
-    """The number of nodes in the whole graph, which in-degrees need if the source hides in-links."""
 
 
 class AttributeQuery(PrevalenceQuery):
@@ -173,7 +188,7 @@ class Smoothed(Answer):
     lie within 25% of it."""
 
 
-class Mean(Smoothed, Estimate):
+class SmoothedEstimate(Smoothed, Estimate):
     pass
 
 
@@ -225,7 +240,7 @@ class PlanOption(Answer):
     log10_observed_sets: float
 
 
-class Plan(Answer):
+class SamplingPlan(Answer):
     p: float | None
     """The option that samples the fewest elements. Null, like the next two, if none is possible."""
     observed_sets: int | None
@@ -242,11 +257,11 @@ class SetSizeEstimate(Recoverability):
     """The sets that showed at least one element."""
     distribution: list[SizeBin]
     """Sizes to 10 singly, then doubling bins."""
-    mean: Mean
+    mean: SmoothedEstimate
     """The elements seen, over p times the sets, seen and unseen."""
-    observed_mean: Mean
+    observed_mean: SmoothedEstimate
     """The mean true size of the observed sets."""
-    unseen_sets: Mean
+    unseen_sets: SmoothedEstimate
     contradicted: bool = False
     """No distribution gives these counts under the declared sampling, so no figure can be trusted."""
     spikes: list[int]
@@ -255,22 +270,26 @@ class SetSizeEstimate(Recoverability):
     """The counts rejected every smooth fit, so EM finished the estimate."""
     cramer_rao: CramerRaoBounds | None
     """For sizes to 10, were the estimate the truth. Null if sizes pass 200,000, or the sets are counted."""
-    plan: Plan | None = None
+    plan: SamplingPlan | None = None
     """For an error of 10% at this p and above, were the estimate the truth. Null if the data support none."""
     notes: list[str]
 
 
 class Sampled(Answer):
-    method: Literal["uniform", "spline", "pooled", "hybrid", "edge_only"]
+    method: Literal["uniform", "spline"] | Estimator
     samples: int
     """The uniform draws, or the walk's starts and steps, that the figures rest on."""
+    recoverable: bool = True
+    """False if the data are too few for the whole graph, or contradict the declared sampling."""
+    verdict: str = ""
+    """The same in words."""
     notes: list[str]
 
 
 class LabelDistribution(Sampled):
     distribution: list[Share]
     mean: Estimate | None
-    """Null unless every label is a number of at least 0."""
+    """Over the nodes that have a value. Null unless every value is a number."""
 
 
 class WalkEstimate(LabelDistribution):
@@ -284,7 +303,7 @@ class CrawledDegrees(Answer):
     nodes: int
     distribution: list[SizeBin]
     """True degrees: exact, or recovered from thinned lists if the session has a `link_sampling_rate`."""
-    mean: Mean | None
+    mean: SmoothedEstimate | None
     observed: list[SizeBin] | None = None
     """With thinned lists: the degrees as they were reported."""
     recoverable: bool = True
@@ -293,8 +312,7 @@ class CrawledDegrees(Answer):
 
 class PopulationDegrees(Sampled):
     distribution: list[SizeBin]
-    mean: Mean
-    recoverable: bool = True
+    mean: SmoothedEstimate
 
 
 class DegreeEstimate(Answer):
@@ -309,6 +327,7 @@ class DegreeEstimate(Answer):
 
 class CrawledTargets(Answer):
     nodes: int
+    """Those that have a label."""
     targets: int
     share: float | None
 
@@ -324,9 +343,21 @@ class PrevalenceEstimate(Answer):
     biased_walk: Prevalence | None = None
 
 
+class GraphSizeEstimate(Answer):
+    nodes: Estimate | None
+    """In the whole graph, from the uniform draws that met a known node. Null, like `targets`, if none did."""
+    targets: Estimate | None
+    collisions: int
+    """How many draws met a known node."""
+    reason: str | None
+    """Why a figure is null, and what would give one."""
+    notes: list[str]
+
+
 class CrawledLabels(Answer):
     nodes: int
     distribution: list[Share]
+    mean: Estimate | None = None
 
 
 class AttributeEstimate(Answer):

@@ -7,6 +7,7 @@ import numpy as np
 
 from harvest.arrays import Floats
 from harvest.engine import views
+from harvest.engine.frontier import NAMED
 from harvest.engine.graph import OTHER, TARGET
 from harvest.engine.state import State
 from harvest.features import Feature
@@ -31,6 +32,8 @@ def frontier_node(
     cursor = record.more if record and state.missing(node) == "page" else None
     if queued := state.queue.get(node) or state.dequeued.get(node):
         learner, score = queued, None
+    elif state.settings.mode == "harvest" and not record and state.frontier.origins[vertex] & NAMED:
+        learner, score = "random_node", None
     sentences = ["It has more links to read." if cursor else QUEUED.get(learner, ""), *reasons]
     if targets or others:
         sentences.append(f"It is linked with {_counted(targets, 'target')} and {_counted(others, 'other')}.")

@@ -17,6 +17,8 @@ from typing import NamedTuple
 JUMP_WEIGHT = 1.0
 BLIND_JUMP_WEIGHT = 10.0
 """Where links show from one end only, estimates rest on the uniform draws, so the walk makes more of them."""
+ONE_SIDED_SHARE = 0.05
+"""A live graph changes under the walk, so a few links that show from one end only are to be expected."""
 
 
 class Links(NamedTuple):
@@ -27,6 +29,8 @@ class Links(NamedTuple):
     neighbors: list[str]
     one_sided: bool
     """Whether the source may hide links that their other ends show."""
+    is_cut: bool = False
+    """Whether the source says that it has more links than these."""
 
 
 class Move(NamedTuple):
@@ -38,42 +42,60 @@ class Move(NamedTuple):
     """None for a start or a jump, which takes the next uniform draw."""
 
 
-class Visit(NamedTuple):
+class Arrival(NamedTuple):
     node: str
     degree: int
     walker: int
     is_start: bool
+    drawn: int
+    """How many uniform draws were used by then."""
 
 
-class Walk:
-    def __init__(self, seed: int, draws: Sequence[str], is_lost: Callable[[str], bool]) -> None:
+class FrontierWalk:
+    """Without `jumps` a walker steps on the spot instead, which is as unbiased and takes no draw."""
+
+    def __init__(self, seed: int, draws: Sequence[str], is_lost: Callable[[str], bool], jumps: bool) -> None:
         self.reports: dict[str, Links] = {}
         self.draws, self.drawn = draws, 0
         """The uniform draws, which the owner tops up, and how many of them are used."""
+        self.distinct_draws: set[str] = set()
         self.moves: list[Move] = []
         """Each walker's next move, earliest first."""
-        self.visits: list[Visit] = []
+        self.visits: list[Arrival] = []
         self.edges: dict[str, list[str]] = {}
         """The undirected graph that is walked. A node's edges are fixed at its first visit."""
         self.jump_weight = JUMP_WEIGHT
         self.now = self.rate = 0.0
         """The virtual time, and the number of steps to expect in one unit of it."""
         self.steps = self.edge_count = 0
-        self.mismatches = 0
-        """The nodes whose edges turned out to differ from the links that they listed."""
-        self._is_lost, self._random = is_lost, random.Random(seed).random
+        self._checked = self._mismatches = self._cut_mismatches = 0
+        """The nodes that had links to visited ones, and those of them whose two ends disagreed."""
+        self._is_lost, self._jumps, self._random = is_lost, jumps, random.Random(seed).random
         self._homes: dict[str, str] = {}
         """The visited node that each id stands for."""
         self._dead_ends: set[str] = set()
         self._inbound: defaultdict[str, list[str]] = defaultdict(list)
 
-    def add_walkers(self, total: int) -> None:
-        for walker in range(len(self.moves), total):
-            insort(self.moves, Move(self.now, walker, None, None))
+    @property
+    def is_biased(self) -> bool:
+        """Whether links show from one end only, so that the steps favour some nodes by an unknown amount."""
+        return (
+            self.jump_weight == BLIND_JUMP_WEIGHT
+            or self._mismatches > ONE_SIDED_SHARE * self._checked + 3
+            # A hub whose list is cut weighs many times too much, so far fewer of these can be borne.
+            or self._cut_mismatches > ONE_SIDED_SHARE / 10 * self._checked
+        )
+
+    def start(self) -> bool:
+        """Start a walker at the next draw, unless that has to wait for a report or a draw."""
+        return self._take(Move(self.now, len(self.moves), None, None))
 
     def step(self) -> bool:
-        """Take the earliest move, unless it has to wait for a report or a draw."""
-        time, walker, origin, link = self.moves[0]
+        """Take the earliest move, unless that has to wait for a report or a draw."""
+        return bool(self.moves) and self._take(self.moves[0])
+
+    def _take(self, move: Move) -> bool:
+        time, walker, origin, link = move
         if link is None and self.drawn == len(self.draws):
             return False
         destination = link or self.draws[self.drawn]
@@ -83,25 +105,29 @@ class Walk:
             node = None
         else:
             return False
-        self.now, self.drawn = time, self.drawn + (link is None)
+        self.now = time
+        if link is None:
+            self.drawn += 1
+            self.distinct_draws.add(destination)
         # A move that has no way back is a step on the spot. That keeps the walk reversible, and so unbiased.
         if node is None or link in self._dead_ends:
             node = origin
         if node is not None:
-            del self.moves[0]
             self._arrive(walker, origin, node)
         return True
 
     def _arrive(self, walker: int, origin: str | None, node: str) -> None:
         edges = self.edges[node]
-        self.visits.append(Visit(node, len(edges), walker, origin is None))
+        self.visits.append(Arrival(node, len(edges), walker, origin is None, self.drawn))
         rate = self.jump_weight + len(edges)
         self.rate += rate
         if origin is not None:
+            del self.moves[0]
             self.steps += 1
             self.rate -= self.jump_weight + len(self.edges[origin])
         time, edge = self.now - math.log(1 - self._random()) / rate, int(self._random() * rate)
-        insort(self.moves, Move(time, walker, node, edges[edge] if edge < len(edges) else None))
+        destination = edges[edge] if edge < len(edges) else None if self._jumps else node
+        insort(self.moves, Move(time, walker, node, destination))
 
     def _enter(self, name: str) -> str:
         if name in self._homes:
@@ -110,7 +136,7 @@ class Walk:
         if links.node in self._homes:
             # A second id for a visited node, whose edges were fixed without those that lead to this id.
             self._dead_ends.add(name)
-            self.mismatches += bool(self._inbound.pop(name, None))
+            self._mismatches += bool(self._inbound.pop(name, None))
             return self._homes.setdefault(name, self._homes[links.node])
         if not self.edges and links.one_sided:
             self.jump_weight = BLIND_JUMP_WEIGHT
@@ -121,6 +147,8 @@ class Walk:
             self._inbound[other].append(node)
         self.edges[node] = earlier + fresh
         self.edge_count += len(fresh)
-        visited = {self._homes[other] for other in links.neighbors if other in self._homes}
-        self.mismatches += visited - {node} != set(earlier)
+        visited = {self._homes[other] for other in links.neighbors if other in self._homes} - {node}
+        self._checked += bool(visited or earlier)
+        self._mismatches += visited != set(earlier)
+        self._cut_mismatches += links.is_cut and not visited.issuperset(earlier)
         return node

@@ -7,7 +7,7 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict
 
 from harvest.wire.observations import Attributes, Outcome
-from harvest.wire.requests import Follow, Mode, Strategy
+from harvest.wire.requests import Follow, Goal, Mode, Strategy
 
 Status = Literal["ready", "wait", "exhausted", "budget_spent", "paused", "needs_random_nodes", "full"]
 ResultStatus = Literal["recorded", "duplicate", "conflict", "imported", "extended"]
@@ -108,6 +108,7 @@ class SessionInfo(Answer):
     learners: list[LearnerInfo]
     created_at: datetime
     updated_at: datetime
+    goal: Goal | None = None
     follow: Follow = "all"
     topic: str | None = None
     encoder: str | None = None

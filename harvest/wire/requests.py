@@ -43,6 +43,7 @@ Topic = Annotated[str, Field(strict=True, max_length=10_000)]
 EncoderName = Annotated[str, Field(strict=True, min_length=1, max_length=1000, pattern=r"^[^\x00-\x1f]*$")]
 Metadata = Annotated[dict[Name, Note], Field(max_length=MAX_NOTES)]
 Mode = Literal["harvest", "survey"]
+Goal = Literal["balanced", "shares", "degrees"]
 Parameter = Annotated[
     bool | int | float | str,
     one_of(
@@ -108,6 +109,8 @@ class Settings(Model):
     """How long a pick is held for its worker before it is offered again."""
     mode: Mode = "harvest"
     """`survey` walks the graph to estimate its make-up, instead of seeking targets."""
+    goal: Goal | None = None
+    """What a survey is to estimate: `shares` of labels, large `degrees`, or by default both (`balanced`)."""
     random_nodes: NodeIds = Field(default_factory=list)
     """Ids drawn uniformly from the whole graph."""
     link_sampling_rate: Annotated[float, Field(strict=True, gt=0, le=1)] | None = None
@@ -130,6 +133,8 @@ class Settings(Model):
     def _fits_mode(self) -> Self:
         if self.mode == "survey" and self.follow != "all":
             raise ValueError("follow: a survey must be free to follow every link")
+        if self.goal and self.mode != "survey":
+            raise ValueError('goal: only a survey has one, so set mode to "survey"')
         return self
 
 

@@ -65,7 +65,7 @@ async def bound_variance(
     return await _posted.run(lambda: calls.cramer_rao(request))
 
 
-@router.post("/estimates/plan", response_model=wire.Plan)
+@router.post("/estimates/plan", response_model=wire.SamplingPlan)
 async def plan_sample(
     request: Annotated[wire.PlanRequest, _example(distribution=[0.5, 0.3, 0.2], error=0.05)],
 ) -> Response:
@@ -107,3 +107,10 @@ async def estimate_attribute(query: Annotated[wire.AttributeQuery, Query()], liv
     """The shares of an attribute's values among the crawled nodes and, if the design allows, among all."""
     evidence = await live.read(lambda session: session.core.evidence())
     return await _crawled.run(lambda: sessions.attribute(evidence, **dict(query)))
+
+
+@router.get("/sessions/{id}/estimates/size", response_model=wire.GraphSizeEstimate)
+async def estimate_size(live: Live) -> Response:
+    """The number of nodes in the whole graph, and of targets, from the collisions of the uniform draws."""
+    evidence = await live.read(lambda session: session.core.evidence())
+    return await _crawled.run(lambda: sessions.size(evidence))

@@ -52,7 +52,9 @@ class Network:
 def run(session, fetch, workers=1):
     """Crawl to the end, and give the last status."""
     while (batch := session.next(workers)).picks:
-        session.report([fetch(pick.node) for pick in batch.picks])
+        session.report(
+            [fetch(pick.node, pick.cursor) if pick.cursor else fetch(pick.node) for pick in batch.picks]
+        )
     return batch.status
 
 

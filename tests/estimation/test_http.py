@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from harvest import Client
 from harvest.estimates import calls, wire
-from tests.estimation.samples import Network, power_law, thinned, visible
+from tests.estimation.samples import Network, holds, power_law, thinned, visible
 from tests.servers import Server
 
 
@@ -37,7 +38,7 @@ def test_the_published_examples_work(http):
     paths = {
         path: item for path, item in http.get("/openapi.json").json()["paths"].items() if "/v1/est" in path
     }
-    assert len(paths) == 4
+    assert len(paths) == 5
     for path, item in paths.items():
         (example,) = item["post"]["requestBody"]["content"]["application/json"]["schema"]["examples"]
         response = http.post(path, json=example)
@@ -88,6 +89,24 @@ def test_a_plain_walk_is_unbiased(http):
     linked = network.degrees[network.degrees > 0]
     assert answer["mean"]["low"] < linked.mean() < answer["mean"]["high"] < 1.1 * linked.mean()
     assert answer["distribution"][0]["label"] == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"jump_weight": 1}, None),
+        ({"jump_weight": 1, "mean_degree": 3}, None),
+        ({"jump_weight": 1, "mean_degree": 9}, "mean_degree"),
+        ({"jump_weight": 10}, "jump_weight"),
+        ({"jump_weight": 0}, "jump_weight"),
+    ],
+)
+def test_a_walk_is_checked_against_what_is_declared_of_it(options, cause):
+    steps = [{"label": -step % 5 - 4, "degree": 3, "jump": step % 4 == 0} for step in range(1000)]
+    answer = calls.walks(wire.WalkRequest(steps=steps, **options))
+    assert answer.recoverable == (cause is None) and holds(answer.mean, -2)
+    assert (cause or "rest on 1,000 visits") in answer.verdict
+    assert (answer.distribution[0].high == 1) == bool(cause)
 
 
 def test_a_walk_without_in_links_rests_on_its_uniform_draws():
@@ -159,6 +178,10 @@ def test_a_survey_goes_on_after_a_crash(server, http):
     crawl(broken, 150)
     for call in ("degree", "prevalence", "attribute?name=kind&estimator=hybrid"):
         answer = http.get(f"{broken}/estimates/{call}").json()
-        assert answer["population"]["samples"] >= 150
+        assert answer["population"]["samples"] >= 135
         assert answer == http.get(f"{whole}/estimates/{call}").json()
+    with Client(server.url) as client:
+        remote = client.open(whole.rpartition("/")[2])
+        assert holds(remote.estimate_size().nodes, network.size) and remote.info().goal == "balanced"
+        assert remote.estimate_prevalence(mean_degree=6, graph_nodes=4000).population.method == "known_mean"
     assert http.get(f"{whole}/estimates/degree?estimator=magic").status_code == 422

@@ -80,9 +80,8 @@ def test_walk_estimators(golden):
             "closed_form_drop_rule_normalised": walks.hybrid(walk, labels, closed_form=True),
         }
         if "known_mean" in case:
-            mean_rate = number(case["w"]) + number(case["known_mean_degree"])
-            weights["known_mean"] = walks.given_mean_rate(walk, walk.rates, mean_rate)
-            weights["closed_form_raw"] = walks.given_mean_rate(walk, walk.rates, case["d_hat"])
+            weights["known_mean"] = walks.known_mean(walk, number(case["known_mean_degree"]))
+            weights["closed_form_raw"] = walks.known_mean(walk, case["d_hat"] - walk.jump_weight)
         for name, found in weights.items():
             assert np.bincount(labels, found) == close(case[name]), name
 
@@ -97,7 +96,7 @@ def test_moments_of_the_known_mean_estimator(golden):
         for outcome in map(np.array, np.ndindex(*[3] * len(is_start))):
             chance = np.where(is_start, theta[outcome], stationary[outcome]).prod()
             walk = Walk.of(degrees[outcome], is_start, case["w"])
-            shares = np.bincount(outcome, walks.given_mean_rate(walk, walk.rates, mean_rate), 3)
+            shares = np.bincount(outcome, walks.known_mean(walk, theta @ degrees), 3)
             first, second = first + chance * shares, second + chance * shares**2
         assert first == close(case["known_mean_expectation"])
         assert second - first**2 == close(case["known_mean_variance"])

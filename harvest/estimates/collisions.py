@@ -1,0 +1,82 @@
+"""The size of a session's graph, from how often its uniform draws met a node that was already known."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from estimation import Interval, population_size
+from estimation.arrays import Ints
+from estimation.designs import UniformDraws
+from harvest.engine.graph import LISTED_IN, LISTED_OUT
+from harvest.estimates.evidence import CrawlEvidence
+
+DISAGREEMENT = 1.25
+"""Two intervals for the size contradict each other if this factor does not close the gap between them."""
+
+
+@dataclass(frozen=True)
+class GraphSize:
+    nodes: Interval | None
+    collisions: int
+    too_many_repeats: bool = False
+    """Whether the draws repeat as if the graph were far smaller than its links show."""
+
+    @classmethod
+    def of(cls, evidence: CrawlEvidence) -> Self:
+        """A draw collides if it was drawn before, or was listed by a node that had been sampled by then."""
+        # A draw that is not fetched counts as well, unless only a fetch can tell which node an id names.
+        renamed = any(evidence.crawled[place].aliases for place in evidence.drawn.tolist())
+        draws = evidence.draws[: evidence.used if renamed else None]
+        turns, never = np.arange(len(draws)), len(draws) + 1
+        # For each vertex, the first draw that would find it drawn, listed, or either.
+        drawn = _earliest(len(evidence.places), draws, turns + 1, never)
+        listed = _first_listed(evidence, never)
+        known = np.minimum(drawn, listed)
+
+        def count(times: Ints) -> Ints:
+            return np.bincount(times, minlength=never + 1).cumsum()[: len(draws)]
+
+        earlier, met = count(drawn), count(known)
+        repeated, collided = drawn[draws] <= turns, known[draws] <= turns
+        seen, new = int((known < never).sum()), ~repeated
+        by_repeats = population_size(earlier, repeated)
+        by_links = population_size((met - earlier)[new], collided[new], earlier[new], seen)
+        least = by_links.low if by_links else seen
+        if by_repeats and by_repeats.high * DISAGREEMENT < least:
+            return cls(None, int(collided.sum()), too_many_repeats=True)
+        # With too few repeats, the caller has drawn without replacement, and only the links can tell.
+        if by_repeats and not (by_links and by_repeats.low > by_links.high):
+            ids = population_size(met, collided, at_least=seen)
+        else:
+            ids, collided = by_links, collided[new]
+        lost = int((known[evidence.lost] < never).sum())
+        return cls(ids and _without_lost(ids, lost, evidence), int(collided.sum()))
+
+    def allows(self, nodes: int) -> bool:
+        """Whether the graph can have so many nodes."""
+        return not self.nodes or self.nodes.low / DISAGREEMENT <= nodes <= self.nodes.high * DISAGREEMENT
+
+
+def _earliest(count: int, vertices: Ints, times: Ints, never: int) -> Ints:
+    earliest = np.full(count, never)
+    np.minimum.at(earliest, vertices, times)
+    return earliest
+
+
+def _first_listed(evidence: CrawlEvidence, never: int) -> Ints:
+    """Only the lists of the sample count. What a harvest fetched besides may follow from later draws."""
+    count, used = len(evidence.places), evidence.used
+    times = np.r_[np.arange(used) + 1, np.array([visit.drawn for visit in evidence.visits], int)]
+    sampled = _earliest(count, np.r_[evidence.draws[:used], evidence.visited], times, never)
+    sources, ends = evidence.links(LISTED_OUT | LISTED_IN)
+    return _earliest(count, ends, sampled[sources], never)
+
+
+def _without_lost(ids: Interval, lost: int, evidence: CrawlEvidence) -> Interval:
+    """Of the ids that can be drawn, those that are nodes. `lost` of them are known not to be."""
+    fetched, nodes = len(evidence.crawled), ids
+    if lost:
+        vertices, times = np.unique(evidence.draws[: evidence.used], return_counts=True)
+        nodes = ids.times(UniformDraws(times, ids.high).shares(1 * (evidence.places[vertices] >= 0), 2)[1])
+    return nodes.within(fetched, max(ids.high - lost, fetched)).whole()
