@@ -186,6 +186,7 @@ def test_the_pages_may_load_nothing_from_elsewhere(service):
 def test_a_targeted_crawl_is_not_passed_off_as_the_graph(page, session):
     expect(panel(page, "Degrees")).to_contain_text("These are the fetched nodes, not the graph.")
     expect(panel(page, "Degrees").locator("circle").first).to_be_visible()
+    expect(panel(page, "The whole graph")).to_have_count(0)
 
 
 def test_a_survey_shows_the_whole_graph(page, client, network, work):
@@ -194,6 +195,8 @@ def test_a_survey_shows_the_whole_graph(page, client, network, work):
     page.goto(f"{client.url}/#/campaigns/{session.id}")
     expect(panel(page, "Degrees")).to_contain_text("The whole graph can be estimated.")
     expect(panel(page, "Degrees").locator(".band")).to_have_count(2)
+    shown = float(figure(page, "Share of targets").inner_text().removesuffix("%"))
+    assert shown == pytest.approx(100 * session.estimate_prevalence().population.estimate, rel=0.01)
 
 
 def test_a_directed_campaign_shows_either_degree(page, client):

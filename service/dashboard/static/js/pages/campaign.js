@@ -10,6 +10,7 @@ import { graphPanel } from "../panels/graph.js";
 import { headingPanel } from "../panels/heading.js";
 import { hitsPanel } from "../panels/hits.js";
 import { learnersPanel } from "../panels/learners.js";
+import { populationPanel } from "../panels/population.js";
 import { figuresPanel, yieldPanel } from "../panels/yield.js";
 import { empty } from "../widgets.js";
 
@@ -51,6 +52,7 @@ export function campaignPage(id, signal) {
       body,
       heading.element,
       figures.element,
+      populationPanel(campaign),
       h(
         "div.columns",
         curve.element,

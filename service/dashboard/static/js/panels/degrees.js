@@ -4,13 +4,10 @@ import { select } from "../forms.js";
 import { card, empty, legend, refresh } from "../widgets.js";
 import { arePinned, binTable, chartNote, downloads, estimateFigure, notes, verdict } from "./estimates.js";
 
-function conclusion({ crawled, population, reason }) {
-  if (!population) {
-    const thin = crawled.recoverable ? "" : " Their lists are too thin to recover even their own degrees.";
-    return verdict(false, "These are the fetched nodes, not the graph.", reason + thin);
-  }
+function conclusion({ population, reason }) {
+  if (!population) return verdict(false, "These are the fetched nodes, not the graph.", reason);
   const sound = population.recoverable && arePinned([population.mean, ...population.distribution]);
-  const headline = sound ? "The whole graph can be estimated." : "Trust the band, and not the line.";
+  const headline = sound ? "The whole graph can be estimated." : "These figures are in doubt.";
   return verdict(sound, headline, population.verdict);
 }
 
