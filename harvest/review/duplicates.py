@@ -65,31 +65,30 @@ def same_paper(a: Reference, b: Reference) -> bool:
     """Whether two records describe one publication. A preprint and its article, with a DOI each, are two."""
     if a.openalex and a.openalex == b.openalex:
         return True
+    same_title = _letters(a.title) == _letters(b.title)
     if set(a.keys) & set(b.keys):
-        return not contradict(a, b)
+        # Against two DOIs a PubMed id is not enough: OpenAlex gives some to the wrong paper.
+        return (same_title or not (a.title and b.title)) if _differ(a.doi, b.doi) else not contradict(a, b)
+
     authors, years = _share_authors(a, b), abs(a.year - b.year) if a.year and b.year else None
+    venue, telling = _share_venue(a, b), len(telling_words(a.title))
     pages = _first_page(a), _first_page(b)
     same_place = bool(a.volume and pages[0]) and (a.volume, pages[0], a.year) == (b.volume, pages[1], b.year)
-    if authors is False or (years or 0) > 1 or _differ(a.pmid, b.pmid):  # Online first is a year earlier.
+    # A journal may publish online a year ahead of print, but elsewhere it is another report.
+    if authors is False or _differ(a.pmid, b.pmid) or (years or 0) > (venue is not False):
         return False
-    if _letters(a.title) != _letters(b.title):
-        return (
-            same_place and bool(authors) and _overlap(a.title, b.title) >= 0.8 and not _differ(a.doi, b.doi)
-        )
-    telling = len(telling_words(a.title))
     if _differ(a.doi, b.doi):
-        return same_place and bool(authors) and telling >= TELLING_WORDS
+        return same_title and same_place and bool(authors) and telling >= TELLING_WORDS
+    if not same_title:
+        return same_place and bool(authors) and _overlap(a.title, b.title) >= 0.8
     # Some databases number every online article's pages from 1, and others give its number.
     if _differ(a.volume, b.volume) or (_differ(*pages) and all(p.isdecimal() and p != "1" for p in pages)):
         return False
-    if len(a.abstract) > 100 and _letters(a.abstract) == _letters(b.abstract):
+    if telling >= TELLING_WORDS or (len(a.abstract) > 100 and _letters(a.abstract) == _letters(b.abstract)):
         return True
     if not telling:
-        return same_place and (bool(authors) or (bool(a.venue) and _letters(a.venue) == _letters(b.venue)))
-    if telling >= TELLING_WORDS:
-        return True
-    other_venue = bool(a.venue and b.venue) and not _overlap(a.venue, b.venue)
-    return (bool(authors) and not years) or (years == 0 and not other_venue)
+        return same_place and bool(authors or venue)
+    return (bool(authors) and not years) or (years == 0 and venue is not False)
 
 
 def contradict(a: Reference, b: Reference) -> bool:
@@ -141,6 +140,14 @@ def _share_authors(a: Reference, b: Reference) -> bool | None:
         for one in (a, b)
     )
     return not first.isdisjoint(second) if first and second else None
+
+
+def _share_venue(a: Reference, b: Reference) -> bool | None:
+    """Whether the venues have a word in common, if abbreviated. None if unknown."""
+    first, second = (telling_words(one.venue) - {"j", "journal"} for one in (a, b))
+    return (
+        any(x.startswith(y) or y.startswith(x) for x in first for y in second) if first and second else None
+    )
 
 
 def _first_page(reference: Reference) -> str:

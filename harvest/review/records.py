@@ -43,9 +43,9 @@ class Records:
         """By OpenAlex id, where the node has another."""
         for node in unscreened:
             if node.text or node.attributes:
-                self._read(node)
+                self.read(node)
         for node in screened:
-            self._read(node)
+            self.read(node)
             self.labels[node.node] = node.target
         self.left_out = {work for noted in self.provenance.values() for work in noted.left_out}
         """The references that were excluded from the session: deleted, duplicate, or outside the protocol."""
@@ -56,7 +56,8 @@ class Records:
             self.left_out.difference_update(again)
             session.add_seeds(again)
 
-    def _read(self, node: NodeInfo) -> None:
+    def read(self, node: NodeInfo) -> None:
+        """Note a node of the session's, such as one that another run has added meanwhile."""
         reference = Reference.of_node(node.text, node.attributes)
         reference = replace(reference, openalex=reference.openalex or find_work(node.node))
         self.keep(node.node, reference, Provenance.of(node.attributes))

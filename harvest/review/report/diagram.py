@@ -9,7 +9,7 @@ from harvest.review.report.counts import NO_REASON, Flow, ReviewReport
 
 Lines = list[str]
 
-WIDTH, GAP, LINE, PADDING, MARGIN = 260, 36, 17, 10, 52
+WIDTH, GAP, LINE, PADDING, MARGIN = 290, 36, 17, 10, 52
 CHARACTERS = 38
 LISTED = 8
 """The most sources or reasons in a box. The rest are summed."""

@@ -12,7 +12,7 @@ from harvest.sources import Document, Postponed, Skipped
 from harvest.sources.jsonapi import CallFailed
 from harvest.sources.openalex.api import OpenAlex, Work
 from harvest.sources.openalex.snowball import CITATIONS, Snowball
-from harvest.wire import Link, Observation
+from harvest.wire import Link, NodeInfo, Observation
 
 HOLD_SECONDS = 300
 """The longest that a pick waits in the session for OpenAlex. The next run may have a key, or a network."""
@@ -36,7 +36,7 @@ class Fetcher:
             if cursor:
                 self._snowball.search(node)
                 return Observation(node=node, cursor=cursor, cost=0)
-            return self._known(node) if node in self._records.references else self._unknown(node)
+            return self._record(node)
         except CallFailed:
             return Observation(node=node, outcome="retry")
         except SourcePaused as pause:
@@ -47,20 +47,29 @@ class Fetcher:
                 self._announced_until = time.monotonic() + announce(pause)
             raise Postponed(min(pause.seconds, HOLD_SECONDS)) from None
 
-    def _known(self, node: str) -> Document | Observation:
-        noted, work = self._records.provenance[node], None
-        if self._api and noted.round:  # Its own references are evidence too, and cost nothing.
-            with suppress(SourcePaused, CallFailed):
-                work = self._api.work(node)
-        elif self._api and not noted.sources:  # Release 1 kept only the start of a linked paper's abstract.
-            return self._unknown(node)
+    def _record(self, node: str) -> Document | Observation:
+        records = self._records
+        if (noted := records.provenance.get(node)) and noted.sources:
+            return self._document(node, None)
+        info = self._session.node(node)
+        if "title" not in (info.attributes or {}) and not (noted and noted.round):
+            return self._looked_up(info)
+        if not noted:
+            with records.lock:
+                records.read(info)
+        work = None
+        if self._api and (key := records.references[node].openalex):
+            with suppress(
+                SourcePaused, CallFailed
+            ):  # Its references are evidence too, but can be done without.
+                work = self._api.work(key)
         return self._document(node, work)
 
-    def _unknown(self, node: str) -> Document | Observation:
-        """An id that was given from outside, or a reference that is on offer before it was searched."""
+    def _looked_up(self, info: NodeInfo) -> Document | Observation:
+        """An id from outside, a hint of release 1, or a reference that is on offer before it was searched."""
+        node = info.node
         if self._api is None:
             raise SourceError(f"only OpenAlex has the text of {node}: leave out --offline")
-        info = self._session.node(node)
         if [parent for parent in info.parents if self._snowball.search(parent)]:
             raise Postponed(0)  # Now that its text is known, it can be ranked with the others.
         if node in self._records.left_out:
@@ -71,7 +80,7 @@ class Fetcher:
         if work is None:
             return Observation(node=node, outcome="gone")
         with self._records.lock:
-            self._records.keep(node, work.record, Provenance())
+            self._records.keep(node, work.record, self._records.provenance.get(node, Provenance()))
         return self._document(node, work)
 
     def _document(self, node: str, work: Work | None) -> Document:

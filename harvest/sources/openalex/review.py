@@ -135,7 +135,7 @@ class ReviewRun:
                 importer.match(batch, wait=not self._options.pool)
             importer.store(session, batch)
         session.add_seeds(importer.seeds)
-        for given in self._inputs:
+        for given in filter(lambda given: given.references, self._inputs):
             self._sources.setdefault(given.name, SourceNote()).unreadable = importer.unreadable[given.name]
         session.update(metadata=source_metadata(self._sources))
 

@@ -51,6 +51,9 @@ class Snowball:
         """Read what is due of this paper's citations, and tell the session. Returns whether any was."""
         with self._locks[name]:
             node = self._session.node(name)
+            if name not in self._records.references and node.attributes:
+                with self._records.lock:
+                    self._records.read(node)
             if not self.is_due(node):
                 return False
             work = self._api.work(self._records.references[name].openalex)

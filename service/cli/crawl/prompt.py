@@ -54,7 +54,8 @@ class Prompt:
         console.print(printable(record.title) or "(no title)", style="bold")
         if authors:
             say(authors)
-        say(" | ".join(str(fact) for fact in (node, record.year, record.venue, record.doi) if fact))
+        name = node if record.doi else record.url or node
+        say(" | ".join(str(fact) for fact in (name, record.year, record.venue, record.doi) if fact))
         self._unshown = record.abstract or "(no text)"
         self._show_more()
 

@@ -114,6 +114,19 @@ def test_a_correction_moves_the_snowball(review, citations):
     assert review.labels()["W6"]
 
 
+def test_records_that_another_run_adds_meanwhile_keep_their_round(review, client, citations, tmp_path):
+    def judge(document):
+        if document.node == "W6":
+            type(review)(client, tmp_path).run(
+                seeds=[review.file("a.csv", "doi,included\n10.1000/w1,1")], budget=0
+            )
+            review.session.update(budget=10)
+        return "Sleep" in document.title
+
+    review.run("W6", judge=judge, depth=1, snowball="backward")
+    assert sorted(review.labels()) == ["W1", "W2", "W3", "W6"]
+
+
 def test_a_pool_is_screened_without_a_network_and_matched_later(review, api, citations):
     pool = [
         review.file(
