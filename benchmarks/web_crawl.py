@@ -1,165 +1,183 @@
-"""Relevant pages found in a fifth of a real site: the web source beside two Scrapy crawls.
+"""Relevant pages found in a part of a real site: the web source beside breadth-first and the summed rule.
 
-The site is served on loopback. A page is relevant if its text names the topic's keywords at least so many
-times. The best-first crawl and the web source are told the keywords, as with `--keyword`.
-It prints the table of docs/web-crawl.md.
+Each manual is crawled once on loopback. All runs then replay what the source reported, one page at a time.
+It prints the table under Yield in docs/web-crawl.md.
 """
 
 import argparse
-import multiprocessing
+import random
 import re
-import threading
+from collections import Counter, deque
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from itertools import product
-from statistics import mean
+from functools import cache, lru_cache
+from statistics import geometric_mean, mean, median
+from typing import NamedTuple
 
-import scrapy
-from scrapy.crawler import AsyncCrawlerProcess
-from scrapy.exceptions import CloseSpider, IgnoreRequest
-from scrapy.http import HtmlResponse
-
-from harvest import Session, crawl
-from harvest.crawling.judges import Judged, Matching
-from harvest.sources import Feedback, Starts
-from harvest.sources.web.options import WebOptions
-from harvest.sources.web.pages import read_html
-from harvest.sources.web.plugin import WebSource
-from harvest.sources.web.scope import NOT_A_PAGE
-
-MENTIONS = (1, 5)
-"""One mention is what `--keyword` asks for. A page with five is more likely about the topic."""
-TOPICS = [
-    "socket*,tcp,udp,ssl,tls,http,smtp,imap,ftp",
-    "thread*,asyncio,coroutine*,concurren*,multiprocessing",
-    "pyobject,pytypeobject,py_decref,py_incref,py_ssize_t",
-]
+from benchmarks import manuals
+from harvest import Session
+from harvest.crawling.judges import Matching
+from harvest.sources.web.duplicates import Duplicates, Fingerprint
+from harvest.wire import link_ids
 
 
-class Files(SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-    def copyfile(self, source, destination):
-        try:
-            super().copyfile(source, destination)
-        except ConnectionError:  # A crawler hung up on what is not a page.
-            self.close_connection = True
+class WebTask(NamedTuple):
+    site: str
+    keywords: str
+    """Joined by commas."""
+    mentions: int
+    """How often a relevant page names them. One mention is what `--keyword` asks for."""
+    budget: int
 
 
-def mentions(topic, text):
-    words = topic.replace(",", "|").replace("*", r"\w*")
-    return len(re.findall(rf"\b(?:{words})\b", text, re.IGNORECASE))
+def tasks():
+    """Broad and narrow topics on each manual."""
+    broad = [
+        "socket*,tcp,udp,ssl,tls,http,smtp,imap,ftp",
+        "thread*,asyncio,coroutine*,concurren*,multiprocessing",
+        "pyobject,pytypeobject,py_decref,py_incref,py_ssize_t",
+    ]
+    return [
+        *(WebTask("Python", keywords, mentions, 105) for keywords in broad for mentions in (1, 5)),
+        WebTask("Python", "tkinter,tcl", 1, 50),
+        WebTask("Python", "xml", 5, 50),
+        WebTask("PostgreSQL", "kerberos,gssapi", 1, 100),
+        WebTask("PostgreSQL", "replication,standby", 1, 150),
+        WebTask("PostgreSQL", "trigger*", 3, 100),
+        WebTask("PostgreSQL", "json,jsonb", 1, 100),
+        WebTask("PostgreSQL", "vacuum*,autovacuum", 1, 150),
+        WebTask("Debian", "apt,dpkg", 3, 30),
+        WebTask("Debian", "firewall*,iptables,nftables,netfilter", 1, 30),
+        WebTask("Debian", "kernel*", 3, 30),
+        WebTask("Debian", "ldap,samba,nfs", 1, 30),
+        WebTask("LibreOffice", "chart*", 1, 200),
+        WebTask("LibreOffice", "database*,sql", 1, 200),
+        WebTask("LibreOffice", "footnote*,endnote*", 1, 100),
+        WebTask("LibreOffice", "pivot", 1, 100),
+        WebTask("LibreOffice", "macro*", 3, 100),
+    ]
 
 
-class Baseline(scrapy.Spider):
-    """Breadth-first; or, given a topic, best-first by its keywords in a link's text, address and page."""
-
-    name = "baseline"
-
-    async def start(self):
-        yield scrapy.Request(self.home)
-
-    def parse(self, response):
-        if len(self.fetched) >= self.budget:
-            raise CloseSpider
-        if not isinstance(response, HtmlResponse):
-            return
-        page = read_html(response.text, response.url)
-        self.fetched[response.url] = page.text
-        on_topic = response.url in self.relevant
-        for link, outlink in page.links.items():
-            if link.startswith(self.home.rpartition("/")[0] + "/") and not NOT_A_PAGE.search(link):
-                named = self.topic and mentions(self.topic, " ".join([link.split("/", 3)[3], *outlink.texts]))
-                score = 2 * bool(named) + on_topic
-                # A link that is met again in a better light moves up the queue.
-                if link != self.home and score > self.scores.get(link, -1):
-                    self.scores[link] = score
-                    yield scrapy.Request(link, priority=score, dont_filter=True)
+@lru_cache(maxsize=2)
+def labelled(task):
+    """Each page with its label, and with its links marked as `--keyword` marks them."""
+    words = task.keywords.replace(",", "|").replace("*", r"\w*")
+    mention, guide = re.compile(rf"\b(?:{words})\b", re.IGNORECASE), Matching(task.keywords.split(","))
+    pages = dict(manuals.pages(task.site))
+    for node, page in pages.items():
+        if page.outcome == "ok":
+            target = len(mention.findall(page.text or "")) >= task.mentions
+            pages[node] = page.model_copy(update={"target": target, **guide.marks(page)})
+    return pages
 
 
-class FetchOnce:
-    def __init__(self):
-        self.sent = set()
-
-    def process_request(self, request):
-        if request.url in self.sent:
-            raise IgnoreRequest
-        self.sent.add(request.url)
+@cache
+def fingerprint(site, node):
+    page = manuals.pages(site)[node]
+    return Fingerprint(page.same_as or node, page.text or "", page.attributes.get("_canonical"))
 
 
-def scrapy_crawl(home, budget, topic=None, relevant=()):
-    """The texts of the pages by URL, in the order of their fetches."""
-    settings = {
-        "LOG_LEVEL": "ERROR",
-        "TELNETCONSOLE_ENABLED": False,
-        "REMOTE_CONTROL_ENABLED": False,
-        "HTTPPROXY_ENABLED": False,
-        "CONCURRENT_REQUESTS": 1,
-        "DOWNLOAD_DELAY": 0,
-        "DOWNLOADER_MIDDLEWARES": {FetchOnce: 1},
-        "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
-    }
-    process, fetched = AsyncCrawlerProcess(settings), {}
-    process.crawl(
-        Baseline, home=home, budget=budget, topic=topic, relevant=relevant, fetched=fetched, scores={}
-    )
-    process.start()
-    return fetched
+class Replay:
+    """The fetch function of one run. Every crawl pays for a dead link, and counts a page's copies once."""
+
+    def __init__(self, task):
+        self.task, self.hits, self._duplicates = task, set(), Duplicates()
+
+    def __call__(self, node):
+        page = labelled(self.task)[node]
+        if page.outcome != "ok":
+            return page
+        original = self._duplicates.original(fingerprint(self.task.site, node), page.target, False)
+        if page.target:
+            self.hits.add(original)
+        return page if original == node else page.model_copy(update={"same_as": original})
 
 
-def in_own_process(function, *arguments):
-    """Scrapy's reactor runs once in a process."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
+def run(task, seed, **settings):
+    """The relevant pages that a session with these settings finds."""
+    fetch = Replay(task)
+    session = Session(task.budget, [manuals.home(task.site)], directed=True, random_seed=seed, **settings)
+    while picks := session.next().picks:
+        session.observe(fetch(picks[0].node))
+    return len(fetch.hits)
 
 
-class Relevance(Matching):
-    """It marks links as `--keyword` does, and gives the verdicts that the Scrapy crawls get."""
+def breadth_first(task):
+    fetch, queue = Replay(task), deque([manuals.home(task.site)])
+    seen = set(queue)
+    for _ in range(task.budget):
+        new = [node for node in link_ids(fetch(queue.popleft()).neighbors) if node not in seen]
+        seen.update(new)
+        queue += new
+    return len(fetch.hits)
 
-    def __init__(self, topic, relevant):
-        super().__init__(topic.split(","))
-        self.relevant = relevant
 
-    def __call__(self, page):
-        return (page.same_as or page.node) in self.relevant
+def summed_rule(task, seed):
+    """Links that name a keyword first, then by the sum over relevant parents of 1 / their number of links."""
+    fetch, rng = Replay(task), random.Random(seed)
+    frontier, fetched, named, sums = {manuals.home(task.site): 0}, set(), set(), Counter()
+    for _ in range(task.budget):
+        node = max(frontier, key=lambda node: (node in named, sums[node], frontier[node]))
+        del frontier[node]
+        fetched.add(node)
+        page = fetch(node)
+        for link in page.neighbors:
+            if (other := link["node"]) not in fetched:
+                frontier.setdefault(other, rng.random())
+                sums[other] += page.target / len(page.neighbors)
+                if link.get("promising"):
+                    named.add(other)
+    return len(fetch.hits)
 
 
-def harvest_crawl(home, budget, judge, strategy, random_seed):
-    plan = WebSource(Starts([home]), Feedback())
-    source = plan.open(WebOptions(domain=[home.split("/")[2]], delay=0), None)
-    session = Session(budget, plan.seeds, strategy=strategy, random_seed=random_seed, **plan.settings)
-    fetch = Judged(source, judge, plan.workers)
-    return crawl(session, fetch, plan.workers).found
+def measure(task, runs, settings):
+    relevant = sum(bool(page.target) for page in labelled(task).values())
+    rival = [summed_rule(task, seed) for seed in range(runs)]
+    return relevant, breadth_first(task), rival, [run(task, seed, **settings) for seed in range(runs)]
+
+
+def lost(found):
+    return sum(count < median(found) / 2 for count in found)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--site", default="/usr/share/doc/python3/html", help="a folder with an index.html")
-    parser.add_argument("--topic", action="append", help="keywords, joined by commas")
+    parser.add_argument("--topic", default="", help="only the tasks whose site or keywords hold this text")
     parser.add_argument("--strategy", default="default")
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--no-encoder", action="store_true")
+    parser.add_argument("--runs", type=int, default=30)
+    parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
+    settings = {"strategy": options.strategy} | ({"encoder": None} if options.no_encoder else {})
+    chosen = [task for task in tasks() if options.topic in f"{task.site} {task.keywords}"]
+    sizes = {task.site: len(manuals.pages(task.site)) for task in chosen}
 
-    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Files, directory=options.site))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    home = f"http://127.0.0.1:{server.server_port}/index.html"
-    site = in_own_process(scrapy_crawl, home, float("inf"))
-    budget = len(site) // 5
-    print(f"{len(site)} pages, budget {budget}, {options.runs} runs\n")
-    print("| Keywords | Mentions | Relevant | Breadth-first | Best-first | harvest | Times breadth-first |")
-    print("|---|---|---|---|---|---|---|")
-    for topic, least in product(options.topic or TOPICS, MENTIONS):
-        relevant = {url for url, text in site.items() if mentions(topic, text) >= least}
-        breadth = len(relevant.intersection(list(site)[:budget]))
-        best = len(relevant.intersection(in_own_process(scrapy_crawl, home, budget, topic, relevant)))
-        judge = Relevance(topic, relevant)
-        found = [harvest_crawl(home, budget, judge, options.strategy, run) for run in range(options.runs)]
-        ours = f"{mean(found):.1f} ({min(found)} to {max(found)})"
-        ratio = f"{mean(found) / breadth:.1f}" if breadth else "-"
-        cells = (f"`{topic}`", least, len(relevant), breadth, best, ours, ratio)
-        print("|", " | ".join(map(str, cells)), "|", flush=True)
+    print(
+        ", ".join(f"{site} has {size:,} pages" for site, size in sizes.items()) + f"; {options.runs} runs\n"
+    )
+    print(
+        "| Site | Keywords | Mentions | Relevant | Budget | Breadth-first | Summed rule | harvest | Ratio |"
+    )
+    print("|---|---|---|---|---|---|---|---|---|")
+    ratios, losses = [], Counter()
+    with ProcessPoolExecutor(options.jobs) as pool:
+        results = [pool.submit(measure, task, options.runs, settings) for task in chosen]
+        for task, result in zip(chosen, results, strict=True):
+            relevant, breadth, rival, ours = result.result()
+            ratios.append(mean(ours) / mean(rival))
+            losses.update(ours=lost(ours), rival=lost(rival))
+            cells = [task.site, f"`{task.keywords}`", task.mentions, relevant, task.budget, breadth]
+            cells += [
+                f"{mean(rival):.1f}",
+                f"{mean(ours):.1f} ({min(ours)} to {max(ours)})",
+                f"{ratios[-1]:.2f}",
+            ]
+            print("|", " | ".join(map(str, cells)), "|", flush=True)
+    total = len(chosen) * options.runs
+    print(f"\nThe geometric mean of the ratios to the summed rule is {geometric_mean(ratios):.2f}.")
+    print(
+        f"Runs that found under half of their task's median: {losses['ours'] / total:.1%} of harvest's, "
+        f"and {losses['rival'] / total:.1%} of the summed rule's."
+    )
 
 
 if __name__ == "__main__":

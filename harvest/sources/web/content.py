@@ -11,7 +11,9 @@ from harvest.sources.web.urls import page_id
 from harvest.wire import Attributes, Neighbor
 
 MAX_LINKS = 5000
-HINT_CHARACTERS = 300
+LINK_CHARACTERS = 300
+HINT_CHARACTERS = 10_000
+"""A table of contents links to one page under each of its headings, and any of them may name the topic."""
 TITLE_CHARACTERS = 1000
 
 
@@ -50,7 +52,7 @@ class Content:
             self.links.setdefault(page_id(address), Outlink(address)).texts.extend(filter(None, texts))
 
 
-def one_line(text: str | None, limit: int = HINT_CHARACTERS) -> str:
+def one_line(text: str | None, limit: int = LINK_CHARACTERS) -> str:
     return " ".join(text[: 10 * limit].split())[:limit] if text else ""
 
 

@@ -154,7 +154,7 @@ class WebFetcher:
 
 
 def _reportable(links: dict[str, Outlink]) -> dict[str, Outlink]:
-    totals = accumulate(len(link.address) + sum(map(len, link.texts[:1])) for link in links.values())
+    totals = accumulate(len(link.address) + sum(map(len, link.texts)) for link in links.values())
     return {
         node: links[node] for node, total in zip(links, totals, strict=True) if total <= MAX_LINK_CHARACTERS
     }

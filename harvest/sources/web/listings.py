@@ -7,7 +7,7 @@ import turbohtml
 from protego import Protego
 from turbohtml.extract import feed
 
-from harvest.sources.web.content import HINT_CHARACTERS, Content, one_line
+from harvest.sources.web.content import LINK_CHARACTERS, Content, one_line
 from harvest.sources.web.urls import absolute, parts
 
 MAX_ENTRIES = 50_000
@@ -30,7 +30,7 @@ def read_listing(text: str, url: str) -> Content | None:
         hrefs = text.split()
     elif root in ("rss", "feed", "RDF") and (found := feed(text)):
         for entry in found.entries[:MAX_ENTRIES]:
-            summary = turbohtml.parse((entry.summary or "")[: 10 * HINT_CHARACTERS]).text
+            summary = turbohtml.parse((entry.summary or "")[: 10 * LINK_CHARACTERS]).text
             content.link(entry.link and absolute(entry.link, url), one_line(entry.title), one_line(summary))
         return content
     else:
