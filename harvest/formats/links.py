@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import chain, islice
+from itertools import islice
 
 from harvest.errors import InvalidInput
 from harvest.formats.layout import records
@@ -101,18 +101,11 @@ def edge_list(
         raise InvalidInput(f"{table.source} has no links in two columns: {ADJACENCY}")
     declared = DECLARATION.search(text[:1000])
     word = (declared[1] or declared[2]).lower() if declared else ""
-    if not (sure or ends or word in ("sym", "asym", "bip") or table.header) and _may_be_adjacency(head):
+    if not (sure or ends or word in ("sym", "asym", "bip")) and _may_list_neighbors(table, head):
         raise InvalidInput(
-            f"{table.source} may be an adjacency list, or an edge list with further columns: "
-            "say which with --kind adjacency or --kind edges"
+            f"{table.source} may be an edge list with further columns (--kind edges), an adjacency list "
+            "(--kind adjacency), or a matrix (save that as Matrix Market)"
         )
-    if (
-        len(head) > 2
-        and not (sure or ends)
-        and {*chain(*list(head.values())[1:])} == {"0", "1"}
-        and not is_declared(table, text)
-    ):
-        raise table.error(None, "this may be a matrix: save it as Matrix Market, or give --kind edges")
     start, end = map(table.find, ends) if ends else _ends(table, head, listed)
     if start == end:
         raise InvalidInput("--ends takes two different columns")
@@ -131,9 +124,7 @@ def edge_list(
             return cell
         # Among words, `NA` may well be an id. Anywhere else it would gather links into a false hub.
         if not cell or (numbered.get(place) and not cell[0].isdigit() and not NUMBER.fullmatch(cell)):
-            raise table.error(
-                line, f"a link needs two ids, but one is {repr(cell[:40]) if cell else 'empty'}"
-            )
+            raise table.error(line, f"a link needs two ids, but one is {cell[:40]!r}")
         if SEVERAL.fullmatch(cell):
             raise table.error(line, f"{cell[:40]!r} is not one id: {ADJACENCY}")
         if ROUNDED.fullmatch(cell) or (cell[0] == "#" and MISSING.fullmatch(cell)):
@@ -168,13 +159,17 @@ def adjacency_list(text: str, source: str) -> Network:
     return network.add((start, end, None) for start, *others in rows for end in others if start and end)
 
 
-def _may_be_adjacency(head: dict[int, list[str]]) -> bool:
-    """Whether the further columns could hold ids too, and not only weights or times."""
-    first, _, *further = head.values()
+def _may_list_neighbors(table: Table, head: dict[int, list[str]]) -> bool:
+    """Whether the columns after the second could hold links too, and not only weights or times."""
+    first, second, *further = head.values()
     cells = [cell for column in further for cell in column if cell]
+    if not cells or is_declared(table, ""):
+        return False
+    if (matrix := {*second, *cells} == {"0", "1"}) or table.header:
+        return matrix
     if holds_numbers(first):
-        return bool(cells) and all(map(str.isdecimal, cells)) and len(set(first)) == len(first)
-    return bool(cells) and not holds_numbers(cell[:4] for cell in cells)
+        return all(map(str.isdecimal, cells)) and len(set(first)) == len(first)
+    return not holds_numbers(cell[:4] for cell in cells)  # a date starts with a number
 
 
 def _ends(table: Table, head: dict[int, list[str]], listed: Collection[str]) -> tuple[int, int]:

@@ -18,7 +18,7 @@ Degree = Literal["in", "out", "undirected"]
 
 DEGREE_NAMES = ("degree", "degrees", "in_degree", "out_degree", "k")
 SIZE_NAMES = ("size", "sizes", "set_size", "observed_size", *DEGREE_NAMES)
-COUNT_NAMES = ("count", "counts", "frequency", "freq", "sets", "nodes", "n", "number")
+COUNT_NAMES = ("count", "counts", "frequency", "freq", "sets", "nodes")
 NAMES = SIZE_NAMES + COUNT_NAMES + links.END_NAMES + links.ID_NAMES
 ID = re.compile(r"(?i:(.*[ _])?id|node|vertex)|.*[a-z]I[dD]")
 GROUPED = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
@@ -46,7 +46,7 @@ def parse_sizes(
 
     Without a `kind`, those or the header decide. A text that could be two things is refused.
     """
-    if re.match(r"\s*[\[{]", text):
+    if re.match(r"\s*(\{|\[\s*[\d\]])", text):
         return _from_json(text, source)
     if kind == "adjacency":
         return _degrees(links.adjacency_list(text, source), degree)
@@ -64,14 +64,15 @@ def parse_sizes(
     distinct = [cells for cells in head.values() if len(set(cells)) == len(cells)]
     words = [cells for cells in head.values() if sum(map(_has_letter, cells)) > len(cells) / 2]
     one_row = len(head) > 2 and not table.header and all(len(cells) == 1 for cells in head.values())
+    linked = links.is_declared(table, text) or (degree and table.column(*SIZE_NAMES) is None)
 
     def evident_kind() -> SampleKind:
-        if ends or links.is_declared(table, text) or (degree and sizes is None):
+        if ends or (linked and not (size or count)):
             return "edges"
         if count or (sizes is not None and counts is not None and not ids):
             return "histogram"
         named = (ids or not numbers) if sizes is not None else (ids and counts is not None)
-        if size or named or one_row or len(head) == 1:
+        if size or degree or named or one_row or len(head) == 1:
             return "sizes"
         if len(head) == 2 and len(words) == 1 and words[0] in distinct:
             return "sizes"  # a name and a number for each set
@@ -83,7 +84,7 @@ def parse_sizes(
         )
 
     match kind or evident_kind():
-        case "edges" if not degree or table.column(*SIZE_NAMES) is None:
+        case "edges":
             return _degrees(links.edge_list(table, text, ends, sure=bool(kind)), degree)
         case _ if degree and sizes is None:
             raise InvalidInput(f"--degree goes with an edge list, or with a column named {degree}_degree")
@@ -106,9 +107,7 @@ def _has_letter(cell: str) -> bool:
 def _sizes(table: Table, places: list[int]) -> SizeCounts:
     sizes = [_whole(table, line, cells[place]) for line, cells in table for place in places]
     if len(sizes) > 4 and 2 * sizes[-1] == sum(sizes) > 40:
-        raise table.error(
-            None, f"the last size, {sizes[-1]}, is the sum of the rest: remove it, or move it up"
-        )
+        raise table.error(None, f"the last size, {sizes[-1]}, is the sum of the rest: remove or move it")
     return SizeCounts(Counter(sizes), table.describe(dict.fromkeys(places, "the size of one set")))
 
 

@@ -70,6 +70,7 @@ def test_no_column_is_guessed_among_several():
         ("0,1\n1,1\n2,2\n3,1\n4,1\n5,1\n", {"kind": "sizes"}, COUNTS),
         ("Household, Members seen\n1,9\n2,7\n3,1\n4,1\n", {"kind": "sizes"}, {9: 1, 7: 1, 1: 2}),
         ("Household, Members seen\n1,9\n2,7\n3,1\n4,1\n", {"size": "members seen"}, {9: 1, 7: 1, 1: 2}),
+        ("Number,Size\n1,9\n2,7\n3,1\n", {"size": "Size"}, {9: 1, 7: 1, 1: 1}),
         ("size,households\n1,5\n2,1\n", {"count": "households"}, COUNTS),
         ("1 2 3 4\n2 1 3 4\n3 1 2 4\n4 1 2 3\n", {"kind": "adjacency"}, {3: 4}),
         ("node,neighbors\n1,2 3\n2,1 3\n", {"kind": "adjacency"}, {1: 2, 2: 1}),
@@ -81,6 +82,11 @@ def test_what_could_be_two_things_needs_an_option(text, options, counts):
     with pytest.raises(InvalidInput, match="--kind"):
         read(text)
     assert read(text, **options) == counts
+
+
+def test_an_option_goes_before_the_header():
+    flows = "src,dst,size\na,b,7\na,c,9\n"
+    assert (read(flows, degree="out"), read(flows, size="size")) == ({2: 1}, {7: 1, 9: 1})
 
 
 def test_a_histogram_with_its_counts_first_is_not_read_backwards():

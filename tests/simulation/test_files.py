@@ -221,7 +221,7 @@ def test_ways_to_write_a_number(load, written):
         ({"nodes": "id,class,bio\n1,cat,Cats; and dogs\n2,dog,Only dogs\n"}, "--text, --tags or --ignore"),
         ({"edges": "graph [ node [ id 1 ] edge [ source 1 target 2 ] ]"}, "cannot be read as GML"),
         ({"edges": '*Vertices 2\n1 "a"\n2 "a"\n*Edges\n1 2\n', "nodes": None}, "the same label"),
-        ({"edges": "0,1,1\n1,0,0\n1,0,0\n"}, "may be a matrix"),
+        ({"edges": "0,1,1\n1,0,0\n1,0,0\n"}, "or a matrix"),
         ({"edges": "%%MatrixMarket matrix", "nodes": NODES + "0,dog,\n"}, "from 1, but"),
         ({"nodes": "id,class,a,a\n1,cat,1,2\n"}, "two columns of the same name"),
         ({"nodes": "id;class;size\n1;cat;1,234\n"}, "1,234 may mark decimals or thousands"),
