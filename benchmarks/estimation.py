@@ -1,6 +1,6 @@
 """Set sizes under thinning: accuracy against EM, coverage of the intervals, and speed.
 
-    python -m benchmarks.estimation [--runs 100] [--figure FILE] [accuracy spikes coverage speed samples]
+    python -m benchmarks.estimation [--runs 100] [--figure FILE] [accuracy means spikes coverage speed samples]
 
 It exits with status 1 if a target is missed. Only Enron has targets, and no other graph was used in tuning.
 """
@@ -104,24 +104,46 @@ def head_and_tail(estimates, theta):
 
 
 def errors(estimator, theta, p, runs, sets=SETS):
-    fits = [estimator(draw(theta, p, run, sets)) for run in range(runs)]
-    means = np.array([fit.mass @ fit.sizes for fit in fits]) / (theta @ np.arange(1, len(theta) + 1))
-    return *head_and_tail([fit.theta() for fit in fits], theta), np.sqrt(((means - 1) ** 2).mean())
+    return head_and_tail([estimator(draw(theta, p, run, sets)).theta() for run in range(runs)], theta)
 
 
 def accuracy(options):
-    table("Graph", "p", *(f"{name}: head / tail / mean" for name in ESTIMATORS))
+    table("Graph", "p", *(f"{name}: head / tail" for name in ESTIMATORS))
     for graph in GRAPHS:
         for p in RATES:
             found = [errors(each, in_degrees(graph), p, options.runs) for each in ESTIMATORS.values()]
-            row(graph, p, *("{:.3f} / {:.2f} / {:.3f}".format(*each) for each in found))
+            row(graph, p, *("{:.3f} / {:.2f}".format(*each) for each in found))
             if graph == "enron":
-                (head, tail, mean), (em_head, em_tail, _), _ = found
+                (head, tail), (em_head, em_tail), _ = found
                 expect(head <= HEAD_TARGETS[p], f"head at p = {p}")
                 expect(tail <= TAIL_TARGET, f"tail at p = {p}")
-                expect(mean <= MEAN_TARGETS[p], f"mean at p = {p}")
                 expect(p > 0.5 or 3 * head <= em_head, f"head against EM at p = {p}")
                 expect(2 * tail <= em_tail, f"tail against EM at p = {p}")
+
+
+def means(options):
+    """The served mean against the fit's own, and against the same formula on EM's count of unseen sets."""
+    table("Distribution", "p", "Served: error / bias", "The fit's own mean", "Served, from 100 steps of EM")
+    wide = np.arange(1, 100_001) ** -1.8
+    for name, theta in (
+        {graph: in_degrees(graph) for graph in GRAPHS} | {"power law": wide / wide.sum()}
+    ).items():
+        for p in (0.1, 0.5, 0.9) if name != "enron" else RATES:
+            found = []
+            for run in range(options.runs):
+                sample = draw(theta, p, run)
+                fits = spline(sample), em_100(sample)
+                unseen = [sample.unseen_sets(fit.mass @ visibility(fit.sizes, p)) for fit in fits]
+                served, by_em = sample.elements / (sample.sets + np.array(unseen))
+                found.append([served, fits[0].mass @ fits[0].sizes, by_em])
+            misses = np.array(found) / (theta @ np.arange(1, len(theta) + 1)) - 1
+            error = np.sqrt((misses**2).mean(axis=0))
+            row(
+                name,
+                p,
+                *(f"{each:.3f} / {bias:+.1%}" for each, bias in zip(error, misses.mean(axis=0), strict=True)),
+            )
+            expect(name != "enron" or error[0] <= MEAN_TARGETS[p], f"mean at p = {p}")
 
 
 def spikes(options):
@@ -212,7 +234,7 @@ def samples(options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, spikes, coverage, speed, samples)}
+    parts = {part.__name__: part for part in (accuracy, means, spikes, coverage, speed, samples)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", default=parts)
     parser.add_argument("--runs", type=int, default=100)

@@ -92,7 +92,7 @@ def skewed_interval(mean: float, variance: float, step: float, error_rate: float
     def quantile(centre: float, level: float) -> float:
         if centre == 0:
             return 0.0
-        scale = (variance + step**2) / centre
+        scale = variance / centre + step * (step / centre)
         return float(scale * gammaincinv(centre / scale, level))
 
     return Interval.around(mean, quantile(mean, error_rate / 2), quantile(mean + step, 1 - error_rate / 2))

@@ -183,9 +183,7 @@ def _without_total(sample: Sample, fit: Fit, extent: bounds.Extent) -> tuple[Qua
     """
     seen, observed = sample.sets, sample.observed_mean()
     visible = _quantity(fit, visibility(fit.sizes, sample.p), extent.visible, ceiling=1)
-    # The elements that the observed sets do not hold are the unseen sets', which are the smaller ones.
-    hidden = sample.counts[0] * (sample.shown[0] == 1) * (1 - sample.p) / sample.p
-    count = float(np.clip(seen * (1 / visible.estimate - 1), hidden / observed.estimate, hidden))
+    count = sample.unseen_sets(visible.estimate)
 
     def limits(least_visible: float, most_visible: float) -> Floats:
         # The number seen is itself a binomial draw, whatever the share of visible sets.

@@ -107,6 +107,12 @@ class Sample:
         mean = average(np.where(seen.shown == 1, 1, seen.shown / self.p), seen.counts)
         return replace(mean, low=max(mean.low, 1.0))
 
+    def unseen_sets(self, visible: float) -> float:
+        """The sets that showed nothing, where they are not counted, if this share of sets is visible."""
+        # The sets that showed one element tell how many the unseen ones hold. Those are the smaller sets.
+        hidden = self.counts[0] * (self.shown[0] == 1) * (1 - self.p) / self.p
+        return float(np.clip(self.sets * (1 / visible - 1), hidden / self.observed_mean().estimate, hidden))
+
 
 def visibility(sizes: ArrayLike, p: float) -> Floats:
     """The probability 1 - q^i that a set of each size shows something."""

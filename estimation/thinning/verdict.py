@@ -65,17 +65,15 @@ class Verdict:
             return
         for trust, heading in _HEADINGS.items():
             named = [name for name, own in self.figures.items() if own == trust]
-            if sizes := _ranges([(first, last, own == trust) for first, last, own in self.bins]):
-                named.append(f"the shares of sizes {sizes}")
+            named += _shares([(first, last, own == trust) for first, last, own in self.bins])
             if named:
                 yield f"{heading}: {'; '.join(named)}."
         yield self.tail.describe(self.sample.p)
         if self.plan and (best := self.plan.best):
-            wanted = [(size, size, size in self.plan.sizes) for size in range(1, 11)]
-            shares = f" and the shares of sizes {_ranges(wanted)}" if len(self.plan.sizes) else ""
+            wanted = ["the mean", *_shares([(size, size, size in self.plan.sizes) for size in range(1, 11)])]
             yield (
-                f"Without assuming smoothness, a standard error of {PLANNED_ERROR:.0%} on the mean{shares} "
-                f"takes {best.sets:,} sets at p = {best.p:g}."
+                f"Without assuming smoothness, a standard error of {PLANNED_ERROR:.0%} on "
+                f"{' and '.join(wanted)} takes {best.sets:,} sets at p = {best.p:g}."
             )
             (own,) = (option for option in self.plan.options if option.p == self.sample.p)
             if own is not best:
@@ -83,8 +81,11 @@ class Verdict:
                 yield f"At p = {own.p:g} it takes {needed}."
 
 
-def _ranges(bins: Sequence[tuple[int, int, bool]]) -> str:
-    """The chosen bins, with neighbours joined: `1, 3 to 20`."""
+def _shares(bins: Sequence[tuple[int, int, bool]]) -> list[str]:
+    """A name for the chosen bins, if there are any, with neighbours joined: `sizes 1, 3 to 20`."""
     runs = [list(run) for chosen, run in groupby(bins, key=lambda each: each[2]) if chosen]
     ends = [(run[0][0], run[-1][1]) for run in runs]
-    return ", ".join(str(first) if first == last else f"{first} to {last}" for first, last in ends)
+    sizes = ", ".join(str(first) if first == last else f"{first} to {last}" for first, last in ends)
+    return (
+        [f"the share of size {sizes}" if sizes.isdigit() else f"the shares of sizes {sizes}"] if ends else []
+    )

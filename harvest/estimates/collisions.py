@@ -1,6 +1,6 @@
 """The size of a session's graph, from how often its uniform draws met a node that was already known."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Self
 
 import numpy as np
@@ -8,11 +8,14 @@ import numpy as np
 from estimation import Interval, population_size
 from estimation.arrays import Ints
 from estimation.designs import UniformDraws
+from estimation.intervals import shares
 from harvest.engine.graph import LISTED_IN, LISTED_OUT
 from harvest.estimates.evidence import CrawlEvidence
 
-DISAGREEMENT = 1.25
-"""Two intervals for the size contradict each other if this factor does not close the gap between them."""
+FAR_APART = 2
+"""Some links lead out of any graph, so links and repeats contradict each other only beyond this factor."""
+SLACK = 1.25
+"""The factor by which a caller's figure for the size may lie outside the interval."""
 
 
 @dataclass(frozen=True)
@@ -42,20 +45,25 @@ class GraphSize:
         seen, new = int((known < never).sum()), ~repeated
         by_repeats = population_size(earlier, repeated)
         by_links = population_size((met - earlier)[new], collided[new], earlier[new], seen)
-        least = by_links.low if by_links else seen
-        if by_repeats and by_repeats.high * DISAGREEMENT < least:
-            return cls(None, int(collided.sum()), too_many_repeats=True)
-        # With too few repeats, the caller has drawn without replacement, and only the links can tell.
-        if by_repeats and not (by_links and by_repeats.low > by_links.high):
-            ids = population_size(met, collided, at_least=seen)
+        least, collisions = by_links.low if by_links else seen, int(collided.sum())
+        if by_repeats and by_repeats.high * FAR_APART < least:
+            return cls(None, collisions, too_many_repeats=True)
+
+        lost = evidence.lost[known[evidence.lost] < never]
+        if by_links and len(lost) and len(evidence.drawn) == evidence.used:
+            followed = int(((listed < never) & (drawn > evidence.used))[evidence.vertices].sum())
+            return cls(_without_dead_links(by_links, len(lost), followed, len(evidence.crawled)), collisions)
+        if not by_repeats or (by_links and by_repeats.low > by_links.high):
+            ids = by_links  # The caller has drawn without replacement, so only the links can tell.
+        elif by_links and by_repeats.high < by_links.low:
+            ids = Interval(by_repeats.estimate, by_repeats.low, by_links.high)  # Some links lead outside.
         else:
-            ids, collided = by_links, collided[new]
-        lost = int((known[evidence.lost] < never).sum())
-        return cls(ids and _without_lost(ids, lost, evidence), int(collided.sum()))
+            ids = population_size(met, collided, at_least=seen)
+        return cls(ids and _without_lost(ids, len(lost), evidence), collisions)
 
     def allows(self, nodes: int) -> bool:
         """Whether the graph can have so many nodes."""
-        return not self.nodes or self.nodes.low / DISAGREEMENT <= nodes <= self.nodes.high * DISAGREEMENT
+        return not self.nodes or self.nodes.low / SLACK <= nodes <= self.nodes.high * SLACK
 
 
 def _earliest(count: int, vertices: Ints, times: Ints, never: int) -> Ints:
@@ -80,3 +88,10 @@ def _without_lost(ids: Interval, lost: int, evidence: CrawlEvidence) -> Interval
         vertices, times = np.unique(evidence.draws[: evidence.used], return_counts=True)
         nodes = ids.times(UniformDraws(times, ids.high).shares(1 * (evidence.places[vertices] >= 0), 2)[1])
     return nodes.within(fetched, max(ids.high - lost, fetched)).whole()
+
+
+def _without_dead_links(ids: Interval, lost: int, followed: int, fetched: int) -> Interval:
+    """Links lead to lost ids, though no draw does. Those that were `followed` show how often."""
+    rest = Interval(*np.maximum(np.subtract(astuple(ids), fetched + lost), 0))
+    alive = shares([followed], followed + lost)[0] if followed else Interval(1, 0, 1)
+    return Interval(*np.add(astuple(rest.times(alive)), fetched)).whole()

@@ -76,25 +76,13 @@ class Population:
         if evidence.walk:
             walk, visited = evidence.walk
             nodes = len(np.unique(visited))
-            bias = evidence.walk_bias or self.flaw
-            helps = (of_degrees or drawn < MOSTLY_DRAWS * nodes) and drawn < self._most_nodes / 2
-            if bias or (draws is None and ((walk.steps and helps) or query.estimator or query.mean_degree)):
-                walked = Jackknife(
-                    walk,
-                    query.chosen,
-                    classes[visited],
-                    mean_degree=query.mean_degree,
-                    visited=visited,
-                    nodes=len(evidence.crawled),
-                )
-                if bias:
-                    biased = summarise(walked, verdicts.basis(query.chosen, len(walk), bias))
-                else:
-                    doubt = verdicts.WRONG_MEAN_DEGREE if walked.contradicted else doubt
-                    return {
-                        "population": answer(walked, query.chosen, len(walk), nodes, doubt),
-                        "reason": None,
-                    }
+            helps = drawn < nodes * (1 if of_degrees else MOSTLY_DRAWS) and drawn < self._most_nodes / 2
+            if bias := evidence.walk_bias or self.flaw:
+                biased = summarise(self._weigh(classes), verdicts.basis(query.chosen, len(walk), bias))
+            elif draws is None and (helps or query.estimator or query.mean_degree):
+                walked = self._weigh(classes)
+                doubt = verdicts.WRONG_MEAN_DEGREE if walked.contradicted else doubt
+                return {"population": answer(walked, query.chosen, len(walk), nodes, doubt), "reason": None}
 
         is_large = drawn >= LARGE_SAMPLE * self._most_nodes
         times = np.minimum(times, 1) if is_large or self.size.too_many_repeats else times
@@ -110,6 +98,18 @@ class Population:
         if self._evidence.walk_bias:
             basis["notes"].append(self._evidence.walk_bias)
         return basis
+
+    def _weigh(self, classes: Ints) -> Jackknife:
+        assert self._evidence.walk
+        (walk, visited), query = self._evidence.walk, self._query
+        return Jackknife(
+            walk,
+            query.chosen,
+            classes[visited],
+            mean_degree=query.mean_degree,
+            visited=visited,
+            nodes=len(classes),
+        )
 
     def _flaw(self) -> str | None:
         if self._evidence.is_sorted and self._evidence.used < len(self._evidence.draws):

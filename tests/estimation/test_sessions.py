@@ -229,9 +229,19 @@ def test_collisions_give_the_size_and_the_targets(mode, replace):
     assert holds(found.targets, NETWORK.targets[alive].sum())
 
 
+def test_dead_links_do_not_swell_the_size():
+    def fetch(node):
+        return NETWORK.fetch(node) if int(node) % 4 else Observation(node=node, outcome="gone")
+
+    draws = [node for node in NETWORK.draw(3000) if int(node) % 4]
+    run(session := harvest(1000, mode="survey", random_nodes=draws), fetch, workers=8)
+    found = session.estimate_size().nodes
+    assert holds(found, 3000) and found.high < 3800 and session.estimate_prevalence().population.recoverable
+
+
 def test_draws_from_a_part_of_the_graph_and_a_wrong_size_are_noticed():
-    part = np.random.default_rng(0).integers(3500, 4000, size=400).tolist()
-    run(session := harvest(250, random_nodes=part), NETWORK.fetch, workers=8)
+    part = np.random.default_rng(0).integers(3700, 4000, size=400).tolist()
+    run(session := harvest(200, random_nodes=part), NETWORK.fetch, workers=8)
     assert session.estimate_size().nodes is None and "a part of the graph" in session.estimate_size().reason
     assert not session.estimate_prevalence().population.recoverable
     run(session := harvest(250, random_nodes=NETWORK.draw(400)), NETWORK.fetch, workers=8)
