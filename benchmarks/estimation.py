@@ -1,7 +1,8 @@
 """Set sizes under thinning: accuracy against EM, coverage of the intervals, and speed.
 
-    python -m benchmarks.estimation [--runs 100] [--figure FILE] [accuracy means spikes coverage speed samples]
+    python -m benchmarks.estimation [--runs 100] [--figure FILE] [PART ...]
 
+The parts are accuracy, means, spikes, coverage, speed and samples.
 It exits with status 1 if a target is missed. Only Enron has targets, and no other graph was used in tuning.
 """
 

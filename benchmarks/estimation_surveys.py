@@ -122,7 +122,7 @@ def goals(runs):
         source = known_graph(graph, lists)
         spread = np.std([source.targets, source.years, source.degrees], axis=1)
         uniform = spread * np.sqrt(1 / (source.size // 10) - 1 / source.size)
-        for goal in ("balanced", "shares", "degrees") if lists == "undirected" else ("balanced",):
+        for goal in ("balanced", "shares", "degrees") if (graph, lists) == cases[0] else ("balanced",):
             found = []
             for run in range(runs):
                 source.crawl(session := source.survey(run, goal))
