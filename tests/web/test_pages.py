@@ -1,5 +1,6 @@
 import pytest
 
+from harvest.sources.web.content import hint
 from harvest.sources.web.pages import read_html
 
 URL = "http://example.org/birds/"
@@ -68,6 +69,12 @@ def test_what_a_reader_sees_is_in_the_text(markup):
 def test_furniture_is_not(markup):
     text = read_html(PROSE + markup, URL).text
     assert "The reef" in text and "Coral" not in text
+
+
+def test_a_hint_has_the_text_of_every_link_to_its_page():
+    headings = "".join(f'<a href="/a#{number}">Heading {number}</a>' for number in range(100))
+    [(node, link)] = read_html(2 * headings, URL).links.items()
+    assert hint(node, link.texts)["text"] == " ".join(f"Heading {number}" for number in range(100))
 
 
 def test_code_is_intact_and_the_text_is_whole():
