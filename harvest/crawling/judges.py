@@ -162,7 +162,7 @@ class Judged:
             return fetched
         decision = await self._decide(fetched) if fetched.target is None else Decision(fetched.target)
         if self._guide:
-            fetched = await self._judge_thread.run(self._guide.marked, fetched)
+            fetched = self._guide.marked(fetched)
         return fetched.observation(decision.target, decision.by, decision.reason)
 
     async def _document(self, node: str) -> Document | Observation:
@@ -181,10 +181,12 @@ class Judged:
         if isinstance(fetched, Document):
             fetched = {name: getattr(fetched, name) for name in _PAGED}
         page = observation_of(node, fetched, cursor)
-        marks = await self._judge_thread.run(self._guide.marks, page) if self._guide else {}
+        marks = self._guide.marks(page) if self._guide else {}
         return page.model_copy(update={"target": None, **marks})
 
     async def _decide(self, document: Document) -> Decision:
+        if type(self._judge) is Matching:  # It never waits, and a thread would cost more than it does.
+            return Decision(self._judge(document))
         try:
             answer = await _call(self._judge, self._judge_thread, document)
         except (Postponed, HarvestError):

@@ -23,6 +23,8 @@ class Keyword:
         if not "".join(parts).strip("*"):
             raise InvalidInput(f"the keyword {text!r} would match anything")
         phrase = regex.sub(r"\*+", "*", " ".join(parts))
+        self._literal = max(regex.split(r"[ *'\u2019]", phrase), key=len)
+        """What any match holds. Most texts lack it, and that is quick to see."""
         self._is_prefix, self._is_suffix = phrase.endswith("*"), phrase.startswith("*")
         spelled = (
             _SPELLINGS.get(sign, _GAP if sign == " " else regex.escape(sign)) for sign in phrase.strip("*")
@@ -31,7 +33,7 @@ class Keyword:
 
     def is_in(self, folded: str) -> bool:
         """Whether it occurs in a text that has been through `fold`."""
-        return any(
+        return self._literal in folded and any(
             (self._is_suffix or _is_boundary(folded, found.start()))
             and (self._is_prefix or _is_boundary(folded, found.end()))
             for found in self._expression.finditer(folded, overlapped=True)
