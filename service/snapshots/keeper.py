@@ -14,10 +14,12 @@ from service.snapshots.objects import Buffer
 from service.snapshots.sessions import image_of, session_from
 from service.storage.parts import Parts
 
-BUSY_WORK, BUSY_RATIO = 1.0, 6
-"""A session at work gets a snapshot after so many seconds of work, and so many times the last one's cost."""
-IDLE_WORK, IDLE_RATIO = 0.1, 0.5
-"""The same for one that has come to rest."""
+BUSY_WORK, IDLE_WORK = 1.0, 0.1
+"""The least seconds of work that a snapshot is to keep, of a session at work and of one at rest."""
+WORTH = 0.5
+"""It is also to keep this share of what the last one cost."""
+DUTY = 0.25
+"""The most of its time that a session at work may spend on snapshots."""
 COPIED_BYTES = 16 * MIB
 """The first snapshot of a larger session is written ahead, so that its arrays are never held twice."""
 
@@ -31,13 +33,15 @@ class Keeper:
         self.unsaved = 0.0
         """The seconds that the engine has worked since the last snapshot. Replaying that takes less."""
         self._clock, self._journal = clock, journal
-        self._cost = 0.0
+        self._cost = self._captured_at = 0.0
         self._is_stale = False
         """Whether the stored parts are damaged, or of another engine."""
 
     def is_due(self, idle: bool) -> bool:
-        least, ratio = (IDLE_WORK, IDLE_RATIO) if idle else (BUSY_WORK, BUSY_RATIO)
-        return self.unsaved >= max(least, ratio * self._cost)
+        if idle:
+            return self.unsaved >= max(IDLE_WORK, WORTH * self._cost)
+        has_waited = DUTY * (time.monotonic() - self._captured_at) >= self._cost
+        return has_waited and self.unsaved >= max(BUSY_WORK, WORTH * self._cost)
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -62,7 +66,7 @@ class Keeper:
 
     def capture(self, session: Session, parts: Parts) -> Iterator[None]:
         """The steps that store the session as it is now. If they only write ahead, it stays due."""
-        started = time.thread_time()
+        started, self._captured_at = time.thread_time(), time.monotonic()
         unsaved, self.unsaved = self.unsaved, 0  # So that a failure is not repeated at once.
         image, stored = image_of(session, self._clock, self._journal), parts.names()
         if self._is_stale or (not stored and session.core.nbytes > COPIED_BYTES):

@@ -13,7 +13,8 @@ from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum
 from functools import cache, partial
-from itertools import chain, islice, repeat
+from itertools import chain, compress, islice, repeat
+from operator import itemgetter
 from random import Random
 from types import BuiltinMethodType, MethodType
 from typing import Any, NamedTuple
@@ -78,13 +79,12 @@ class _Flattener:
         if len(kinds) > 1:
             tag_of = dict.fromkeys(PLAIN, 0) | {kind: tag for tag, kind in enumerate(kinds - PLAIN, 1)}
             tags = list(map(tag_of.__getitem__, map(type, values)))
-            parts: list[list[Any]] = [[] for _ in range(len(kinds - PLAIN) + 1)]
-            for tag, value in zip(tags, values, strict=True):
-                parts[tag].append(value)
+            parts = (list(compress(values, map(tag.__eq__, tags))) for tag in range(len(kinds - PLAIN) + 1))
             return ["mixed", tags, list(map(self._column, parts))]
         [kind] = kinds
         if issubclass(kind, tuple) and hasattr(kind, "_fields"):
-            return ["records", _name(kind), list(map(self._column, zip(*values, strict=True)))]
+            fields = (list(map(itemgetter(place), values)) for place in range(len(values[0])))
+            return ["records", _name(kind), list(map(self._column, fields))]
         if kind in (tuple, frozenset):
             return ["collections", _name(kind), self._items(values)]
         if issubclass(kind, Enum):

@@ -16,10 +16,19 @@ ROW_BYTES = 4096
 def purge(database: Database, serial: int) -> Iterator[None]:
     """Delete a hidden session. Each step takes one batch."""
     for content in (snapshot_parts.c.content, answers.c.body, events.c.payload, texts.c.content):
-        yield from delete_rows(database, content, content.table.c.session == serial)
+        for _ in delete_rows(database, content, content.table.c.session == serial):
+            yield
+            yield from _shrink(database)
     with reported():
         statement = delete(sessions).where(sessions.c.serial == serial)
         database.erase(lambda connection: connection.execute(statement), 0)
+    yield from _shrink(database)
+
+
+def _shrink(database: Database) -> Iterator[None]:
+    with reported():
+        while database.shrink():
+            yield
 
 
 def delete_rows(database: Database, content: Column[bytes], *wanted: ColumnElement[bool]) -> Iterator[None]:

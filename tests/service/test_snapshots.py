@@ -135,7 +135,7 @@ def test_a_learner_from_elsewhere_is_fitted_again():
 def eager(monkeypatch):
     """Any work at all makes a snapshot due once the session is at rest."""
     monkeypatch.setattr(keeper, "IDLE_WORK", 1e-9)
-    monkeypatch.setattr(keeper, "IDLE_RATIO", 0)
+    monkeypatch.setattr(keeper, "WORTH", 0)
 
 
 @pytest.fixture

@@ -52,8 +52,12 @@ class Database(ABC):
         return BATCH_BYTES
 
     def erase(self, work: Work, nbytes: int) -> None:
-        """A `write` that deletes about `nbytes` of rows, and gives their space back."""
+        """A `write` that deletes about `nbytes` of rows."""
         self.write(work)
+
+    def shrink(self) -> bool:
+        """Give a batch of unused space back to the disk. False if there is none that can be."""
+        return False
 
     def scrub(self) -> bool:
         """Clear deleted rows out of the files, if the database leaves that to us. False if it has to wait."""

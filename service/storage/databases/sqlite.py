@@ -112,9 +112,13 @@ class SQLite(Database):
             self.write(work)
         finally:
             self._pragma("secure_delete = ON")
-        while self._pragma("auto_vacuum") and self._pragma("freelist_count"):
-            self.write(lambda _: None)  # Lets the waiting writers go first.
-            self._pragma(f"incremental_vacuum({1 + self.room_to_delete() // PAGE})")
+
+    def shrink(self) -> bool:
+        if not (self._pragma("auto_vacuum") and self._pragma("freelist_count")):
+            return False
+        self.write(lambda _: None)  # Lets the waiting writers go first.
+        self._run(f"PRAGMA incremental_vacuum({1 + self.room_to_delete() // PAGE})")
+        return True
 
     def scrub(self) -> bool:
         if self._may_rewrite and not self._pragma("auto_vacuum"):
@@ -160,14 +164,14 @@ class SQLite(Database):
             self._pragma("busy_timeout = 5000")
 
     def _pragma(self, pragma: str) -> int:
-        rows = self._run(f"PRAGMA {pragma}")
-        return rows[0][0] if rows and rows[0] else 0
-
-    def _run(self, statement: str) -> list[Any]:
-        # SQLAlchemy would stop `incremental_vacuum` after its first page, as its rows have no columns.
         with closing(self._writer.raw_connection()) as connection:
-            rows: list[Any] = connection.execute(statement).fetchall()
-            return rows
+            rows = connection.execute(f"PRAGMA {pragma}").fetchall()
+        return rows[0][0] if rows else 0
+
+    def _run(self, statement: str) -> None:
+        # `execute` would stop `incremental_vacuum` after its first page.
+        with closing(self._writer.raw_connection()) as connection:
+            connection.executescript(statement)
 
 
 def back_up(path: Path, file: Path) -> None:
