@@ -1,4 +1,7 @@
-"""Workers crawl while their servers are killed and frozen. The log must match what they were told."""
+"""Workers crawl while their servers are killed and frozen, and their snapshots are damaged.
+
+The log must match what the workers were told.
+"""
 
 import argparse
 import gzip
@@ -18,13 +21,17 @@ from pathlib import Path
 
 import httpx
 import psycopg
+from sqlalchemy import create_engine, delete, func, select, update
 
+from service.storage.schema import snapshot_parts
 from tests.servers import Postgres, Server, wait_until
 
 WORKERS = 16
 LEASE_SECONDS = 3
 STEP = 40
 """The budget rises by this much before each fault, so the workers are always running into it."""
+EAGER = "from service.snapshots import keeper; keeper.BUSY_WORK = keeper.WORTH = 1e-6; keeper.DUTY = 0.5"
+"""These servers write snapshots half of the time, so that many kills land in the middle of one."""
 
 
 def observation(node):
@@ -98,8 +105,22 @@ class Campaign:
         with replica.http() as http:
             wait_until(lambda: http.get(self.path).is_success)  # It has the session, and so will be writing.
         self.get_busy()
-        replica.restart()
+        replica.kill()
+        if self.faults["kills"] % 3 == 1:
+            self.damage_snapshot(replica.database)
+        replica.start()
         self.faults["kills"] += 1
+
+    def damage_snapshot(self, url):
+        """Cut one of its rows short, or delete it."""
+        engine = create_engine(url.partition("?")[0].replace("postgresql:", "postgresql+psycopg:"))
+        with engine.begin() as connection:
+            if names := connection.scalars(select(snapshot_parts.c.digest)).all():
+                row = snapshot_parts.c.digest == random.choice(names)
+                cut = update(snapshot_parts).values(content=func.substr(snapshot_parts.c.content, 1, 40))
+                connection.execute(random.choice([cut, delete(snapshot_parts)]).where(row))
+                self.faults["damaged snapshots"] += 1
+        engine.dispose()
 
     def crash(self, postgres):
         self.get_busy()
@@ -190,7 +211,7 @@ def _audit_log(events):
 
 
 def on_sqlite(file, kills):
-    with Server(file) as server:
+    with Server(file, prelude=EAGER) as server:
         with Campaign([server]).running() as campaign:
             for _ in range(kills):
                 campaign.kill(server)
@@ -202,7 +223,7 @@ def on_postgres(postgres, kills, rounds, options=""):
     """Each round has its share of the kills, a crash of the database and a frozen replica."""
     database = f"{postgres.new_database()}?options={options}&application_name="
     with ExitStack() as stack:
-        replicas = [stack.enter_context(Server(database + name)) for name in ("one", "two")]
+        replicas = [stack.enter_context(Server(database + name, prelude=EAGER)) for name in ("one", "two")]
         with Campaign(replicas).running() as campaign:
             for number in range(rounds):
                 for kill in range(kills // rounds):

@@ -43,12 +43,13 @@ def plain_client(url, token=None):
 class Server:
     """A server process that keeps its `url` across restarts. `database` is a URL, or a SQLite file's path."""
 
-    def __init__(self, database, *options, token=None, host="127.0.0.1", port=None):
+    def __init__(self, database, *options, token=None, host="127.0.0.1", port=None, prelude="pass"):
+        """`prelude` is Python for the process to run first."""
         self.database = f"sqlite:///{database}" if isinstance(database, Path) else database
         self.token, self.host, self.port = token, host, port or free_port()
         self.url = f"http://{host}:{self.port}"
         self.process = None
-        self._options = options
+        self._command = [*HARVEST[:-1], f"{prelude}; {HARVEST[-1]}", "serve", *options]
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
 
     def __enter__(self):
@@ -65,7 +66,7 @@ class Server:
 
     def start(self, wait=True):
         self.process = subprocess.Popen(
-            [*HARVEST, "serve", "--port", str(self.port), "--database", self.database, *self._options],
+            [*self._command, "--port", str(self.port), "--database", self.database],
             env=clean_environment(HARVEST_HOST=self.host, HARVEST_API_TOKEN=self.token or ""),
             stdout=self._log,
             stderr=self._log,

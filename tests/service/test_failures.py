@@ -12,7 +12,7 @@ from tests.service.calls import create, hit, lease, metric, ok, refusal, report
 
 
 def test_chaos_on_sqlite(tmp_path):
-    assert chaos.on_sqlite(tmp_path / "harvest.db", kills=2)["reports"] > 0
+    assert chaos.on_sqlite(tmp_path / "harvest.db", kills=2)["damaged snapshots"] == 1
 
 
 def test_chaos_on_two_replicas(postgres):
