@@ -11,6 +11,7 @@ from harvest.engine.expiry import Summary
 from service.errors import Unavailable
 from service.storage import payloads
 from service.storage.databases.base import BATCH_BYTES, Commit, Database, reported
+from service.storage.databases.statements import Statement
 from service.storage.room import Room
 from service.storage.schema import answers, sessions
 
@@ -18,11 +19,17 @@ ANSWER_SECONDS = 86400
 DRAFT_SECONDS = 600
 """An import that has stored nothing for this long is taken to have died with its server."""
 
-_ANSWER = select(answers.c.key, answers.c.fingerprint, answers.c.body).where(
-    answers.c.session == bindparam("serial"), answers.c.key == bindparam("key")
+_ANSWER = Statement(
+    select(answers.c.key, answers.c.fingerprint, answers.c.body).where(
+        answers.c.session == bindparam("serial"), answers.c.key == bindparam("key")
+    )
 )
-_ADD_ANSWERS = insert(answers)
-_ADVANCE = update(sessions).where(sessions.c.serial == bindparam("session"))
+_ADD_ANSWERS = Statement(insert(answers))
+_ADVANCE = Statement(
+    update(sessions)
+    .where(sessions.c.serial == bindparam("session"))
+    .values({column: bindparam(column) for column in ("version", "name", "summary", "nbytes")})
+)
 
 
 class Head(NamedTuple):
@@ -80,7 +87,7 @@ class Log:
         return read(lambda: nullcontext(self._connection), self.head, after)
 
     def answer(self, key: str) -> StoredAnswer | None:
-        row = self._connection.execute(_ANSWER, {"serial": self.head.serial, "key": key}).first()
+        row = _ANSWER.first(self._connection, serial=self.head.serial, key=key)
         return StoredAnswer(*row) if row else None
 
     def append(self, events: Sequence[bytes], given: Collection[StoredAnswer], listing: Listing) -> None:
@@ -92,7 +99,7 @@ class Log:
         def work(connection: Connection) -> None:
             rows.insert(connection, serial, version + 1)
             _add_answers(connection, serial, given, now + ANSWER_SECONDS)
-            connection.execute(_ADVANCE, advanced)
+            _ADVANCE.run(connection, [advanced])
 
         with self._room.watching(sum(map(len, events))):
             self._commit(work)
@@ -160,6 +167,6 @@ def hidden() -> dict[str, Any]:
 def _add_answers(
     connection: Connection, serial: int, given: Collection[StoredAnswer], expires_at: float | None
 ) -> None:
-    if given:
-        rows = [{"session": serial, "expires_at": expires_at, **answer._asdict()} for answer in given]
-        connection.execute(_ADD_ANSWERS, rows)
+    _ADD_ANSWERS.run(
+        connection, [{"session": serial, "expires_at": expires_at, **answer._asdict()} for answer in given]
+    )

@@ -14,6 +14,7 @@ from sqlalchemy import BindParameter, Connection, Integer, Select, bindparam, fu
 from service.errors import Unavailable
 from service.storage.compression import compress, decompress
 from service.storage.databases.base import BATCH_BYTES
+from service.storage.databases.statements import Statement
 from service.storage.schema import events, texts
 
 SHARED_BYTES = 100
@@ -32,7 +33,7 @@ _EVENTS = select(events.c.payload).where(*_RANGE).order_by(events.c.number)
 _NUMBERS = select(texts.c.digest, texts.c.number).where(texts.c.session == _SERIAL, texts.c.digest.in_(_KEYS))
 _TEXTS = select(texts.c.number, texts.c.content).where(texts.c.session == _SERIAL, texts.c.number.in_(_KEYS))
 _LAST_TEXT = select(func.max(texts.c.number)).where(texts.c.session == _SERIAL)
-_ADD_EVENTS, _ADD_TEXTS = insert(events), insert(texts)
+_ADD_EVENTS, _ADD_TEXTS = Statement(insert(events)), Statement(insert(texts))
 
 
 class Rows(NamedTuple):
@@ -42,13 +43,9 @@ class Rows(NamedTuple):
     texts: list[dict[str, Any]]
 
     def insert(self, connection: Connection, serial: int, first: int) -> None:
-        if self.texts:
-            connection.execute(_ADD_TEXTS, [{"session": serial, **text} for text in self.texts])
-        if self.events:
-            numbered = enumerate(self.events, first)
-            connection.execute(
-                _ADD_EVENTS, [{"session": serial, "number": n, "payload": p} for n, p in numbered]
-            )
+        _ADD_TEXTS.run(connection, [{"session": serial, **text} for text in self.texts])
+        numbered = enumerate(self.events, first)
+        _ADD_EVENTS.run(connection, [{"session": serial, "number": n, "payload": p} for n, p in numbered])
 
 
 def pack(connection: Connection, serial: int, payloads: Sequence[bytes]) -> Rows:

@@ -3,15 +3,15 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Double, Select, bindparam, literal_column, select, update
+from sqlalchemy import ColumnElement, Connection, Double, bindparam, literal_column, select, update
 
 from harvest.engine.expiry import Summary
 from service.errors import NoSuchSession, Unavailable
 from service.storage import logs
 from service.storage.databases import connect
 from service.storage.databases.base import reported
+from service.storage.databases.statements import Statement
 from service.storage.deletion import delete_rows, purge
 from service.storage.logs import Draft, Head, Listing, Log
 from service.storage.room import Room
@@ -31,10 +31,10 @@ class Store:
         """Whether something deleted may still be in the database's files."""
         self._now = literal_column(self.database.clock, Double)
         row = select(sessions.c.serial, sessions.c.version).where(sessions.c.id == bindparam("id"))
-        self._head = row.add_columns(self._now)
+        self._head = Statement(row.add_columns(self._now))
         # The clock is read outside the subquery, and so after any wait for the lock. The lock is the kind
         # that lets a snapshot's rows refer to the session meanwhile.
-        self._locked_head = select(row.with_for_update(key_share=True).subquery(), self._now)
+        self._locked_head = Statement(select(row.with_for_update(key_share=True).subquery(), self._now))
         self._clock_offset: float | None = None
 
     def close(self) -> None:
@@ -121,7 +121,7 @@ class Store:
             self.untidy |= not cleared
 
 
-def _head(connection: Connection, query: Select[*tuple[Any, ...]], session_id: str) -> Head:
-    if row := connection.execute(query, {"id": session_id}).first():
+def _head(connection: Connection, query: Statement, session_id: str) -> Head:
+    if row := query.first(connection, id=session_id):
         return Head(*row)
     raise NoSuchSession

@@ -20,11 +20,12 @@ MARGIN = MIB
 
 class Disk:
     def __init__(self, path: Path) -> None:
+        self._folder = path.parent
         self._path, self._log, self._reserve = path, Path(f"{path}-wal"), Path(f"{path}-reserve")
 
     def free(self) -> int:
         """The bytes by which the database can still grow."""
-        free = shutil.disk_usage(self._path.parent).free
+        free = shutil.disk_usage(self._folder).free
         if sys.platform != "win32":
             import resource
 
