@@ -26,6 +26,7 @@ services:
       HARVEST_CACHE_MIB:
       HARVEST_SESSION_MIB:
       HARVEST_IDLE_SECONDS:
+      HARVEST_ENCODERS:
     depends_on:
       database:
         condition: service_healthy
