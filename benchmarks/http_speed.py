@@ -1,4 +1,4 @@
-"""Durable calls over HTTP, beside Optuna's ask and tell on SQLite in the same folder."""
+"""Durable calls over HTTP, beside the same in process, and Optuna's ask and tell on the same disk."""
 
 import argparse
 import os
@@ -10,27 +10,34 @@ import numpy as np
 import optuna
 import psutil
 
-from harvest import Client
+from harvest import Client, Session
 from harvest.simulation.generated import citation_network
 from tests.servers import Server
 
 ROUNDS = 9
 
 
-def crawl(server, graph, budget, batch, start):
+def crawl(session, graph, batch):
+    """Queries a second."""
+    picks, seconds = session.next(batch).picks, 0
+    while picks:
+        observations = [graph.fetch(pick.node) for pick in picks]
+        started = time.perf_counter()
+        picks = session.report(observations, next=batch).next.picks
+        seconds += time.perf_counter() - started
+    return session.info().spent / seconds
+
+
+def served(server, graph, budget, batch, start):
     """Queries a second, and the server's CPU milliseconds a query."""
     process = psutil.Process(server.process.pid)
     with Client(server.url) as client:
-        session = client.create(budget, [start], random_seed=0)
-        picks = session.next(batch).picks
-        seconds, cpu = 0, sum(process.cpu_times()[:2])
-        while picks:
-            observations = [graph.fetch(pick.node) for pick in picks]
-            started = time.perf_counter()
-            picks = session.report(observations, next=batch).next.picks
-            seconds += time.perf_counter() - started
-        spent = session.info().spent
-    return spent / seconds, 1000 * (sum(process.cpu_times()[:2]) - cpu) / spent
+        session, cpu = (
+            client.create(budget, [start], random_seed=0, encoder=None),
+            sum(process.cpu_times()[:2]),
+        )
+        rate = crawl(session, graph, batch)
+    return rate, 1000 * (sum(process.cpu_times()[:2]) - cpu) / budget
 
 
 def ask_and_tell(file, sampler, trials=200):
@@ -55,14 +62,16 @@ def syncs(file, count=200):
 
 def one_round(server, graph, start, folder):
     default = ask_and_tell(folder / f"tpe-{start}.db", optuna.samplers.TPESampler(seed=0))
-    trips, cpu = crawl(server, graph, 1500, 1, start)
+    trips, cpu = served(server, graph, 1500, 1, start)
+    in_process = crawl(Session(1500, [start], random_seed=0, encoder=None), graph, 1)
     cheapest = ask_and_tell(folder / f"random-{start}.db", optuna.samplers.RandomSampler(0))
     return {
         "round trips a second": trips,
         "  the server's CPU milliseconds for each": cpu,
+        "  over the same campaign in process": trips / in_process,
         "  over Optuna with its default sampler": trips / default,
         "  over Optuna with its random sampler": trips / cheapest,
-        "observations a second in batches of 32": crawl(server, graph, 4800, 32, start)[0],
+        "observations a second in batches of 32": served(server, graph, 4800, 32, start)[0],
     }
 
 
@@ -75,13 +84,14 @@ def main():
         tempfile.TemporaryDirectory(dir=parser.parse_args().folder) as name,
         Server(Path(name, "h.db")) as server,
     ):
-        crawl(server, graph, 300, 4, starts[0])
+        served(server, graph, 300, 4, starts[0])
+        crawl(Session(300, [starts[0]], encoder=None), graph, 4)
         print(f"The disk syncs {syncs(Path(name, 'synced')):.0f} times a second.")
         rounds = [one_round(server, graph, start, Path(name)) for start in starts]
     print(f"{'':44}median  range")
     for measure in rounds[0]:
         least, median, most = np.quantile([each[measure] for each in rounds], (0, 0.5, 1))
-        print(f"{measure:42}{median:8.1f}  {least:.1f} to {most:.1f}")
+        print(f"{measure:42}{median:8.2f}  {least:.2f} to {most:.2f}")
 
 
 if __name__ == "__main__":
