@@ -45,9 +45,9 @@ class Keeper:
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        started = time.thread_time()
+        started = time.perf_counter()  # The thread's own clock takes a system call.
         yield
-        self.unsaved += time.thread_time() - started
+        self.unsaved += time.perf_counter() - started
 
     def read(self, parts: Parts) -> Session | None:
         """The session as of its snapshot. None if there is none, or if it is of no use."""
