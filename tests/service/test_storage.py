@@ -61,12 +61,12 @@ def test_an_archive_moves_a_session_whole(sqlite_api, api):
         (lambda archive: edited(archive, list.pop), "11 of its 12 events"),
         (lambda archive: edited(archive, lambda lines: lines[3].update(type="renamed")), "damaged"),
         (lambda archive: edited(archive, lambda lines: lines[3].update(at=1e300)), "damaged"),
-        (lambda archive: edited(archive, lambda lines: lines.__setitem__(5, lines[1])), "damaged"),
+        (lambda archive: edited(archive, lambda lines: lines.__setitem__(5, lines[1])), "one creation event"),
         (lambda archive: edited(archive, lambda lines: lines.append(lines[-1])), "more than its 12"),
         (lambda archive: edited(archive, lambda lines: lines[3].update(x=[0] * 3_200_000)), "JSON values"),
         (lambda archive: edited(archive, lambda lines: lines[3].update(x=" " * 90 * 2**20)), "over 80 MiB"),
         (lambda archive: edited(archive, lambda lines: lines[0].update(format=2)), "newer"),
-        (lambda archive: edited(archive, lambda lines: lines[1].update(format=2)), "newer"),
+        (lambda archive: edited(archive, lambda lines: lines[1].update(format=99)), "newer"),
     ],
 )
 def test_a_damaged_or_newer_archive_is_refused_whole(sqlite_api, damage, cause):
