@@ -43,8 +43,11 @@ class Snowball:
         """Whether the protocol asks for citations of this paper that have not been read."""
         if not self._follows(node):
             return False
-        if "openalex" not in (node.attributes or {}):  # Release 1 read them with the paper, or never.
-            return not node.complete and (bool(node.target) or not node.imported)
+        # Release 1, whose sessions are undirected, read them at once, but never for an imported exclusion.
+        if not self._directed and node.imported and not node.target:
+            return False
+        if "openalex" not in (node.attributes or {}):
+            return not node.complete
         return bool(node.more) or any(self._directions(node.node))
 
     def search(self, name: str) -> bool:

@@ -220,8 +220,11 @@ def test_a_review_of_release_1_goes_on(review, client, api, citations):
     session.next()
     hints = [{"node": "W3", "text": f"{NAPS}\n\nwhole", "attributes": {"year": 2020}}, "W2", "W99"]
     session.observe({"node": "W1", "target": True, "text": "Sleep", "neighbors": hints, "degree": 4})
-    info = review.run("10.1000/w1")
-    assert (sorted(review.labels()), info.spent) == ([f"W{number}" for number in range(1, 7)], 6)
+    api.add(7, "Excluded before")
+    api.add(8, "Sleep unsought", [7])
+    session.observe({"node": "W7", "target": False, "text": "Excluded before", "degree": 1})
+    info = review.run("10.1000/w1", "10.1000/w7")
+    assert (sorted(review.labels()), info.spent) == ([f"W{number}" for number in range(1, 8)], 6)
     assert session.node("W3").text.count("whole") == 400
     assert review_report(session).citations.screened == 5
 
