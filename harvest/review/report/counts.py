@@ -68,7 +68,7 @@ class CitationSearching(BaseModel):
     """The papers whose citations the protocol asks for, but which are not in the index or not read yet."""
 
 
-class Stopping(BaseModel):
+class StoppingEvidence(BaseModel):
     since_last_inclusion: int
     """The records screened since then."""
 
@@ -90,7 +90,7 @@ class ReviewReport(BaseModel):
     conflicts: list[CitedPaper]
     retracted: list[CitedPaper]
     """The included papers that are retracted."""
-    stopping: Stopping
+    stopping: StoppingEvidence
 
 
 def review_report(session: AnySession, recall: float = 0.95) -> ReviewReport:
@@ -130,7 +130,7 @@ def review_report(session: AnySession, recall: float = 0.95) -> ReviewReport:
         retracted=[
             cite(node) for node in screened if node.target and (node.attributes or {}).get("retracted")
         ],
-        stopping=Stopping(since_last_inclusion=_since_last_inclusion(screened)),
+        stopping=StoppingEvidence(since_last_inclusion=_since_last_inclusion(screened)),
     )
 
 

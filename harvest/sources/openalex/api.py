@@ -32,7 +32,7 @@ class Work(NamedTuple):
     cited_by: int
 
 
-class Results(NamedTuple):
+class WorkPage(NamedTuple):
     """One page of a list."""
 
     works: list[Work]
@@ -77,18 +77,18 @@ class OpenAlex:
             answers = zip(singles, threads.map(self._work_or_none, singles), strict=True)
             return found | {key: work for key, work in answers if work}
 
-    def citing(self, work: str, years: Years) -> Iterator[Results]:
+    def citing(self, work: str, years: Years) -> Iterator[WorkPage]:
         """The pages of the works that cite this one."""
         return self._pages("*", filter=",".join([f"cites:{work}", *_published(years)]))
 
-    def search(self, query: str, years: Years, cursor: str = "*") -> Iterator[Results]:
+    def search(self, query: str, years: Years, cursor: str = "*") -> Iterator[WorkPage]:
         """The pages of the works whose title or abstract matches, the most relevant first."""
         # OpenAlex takes wildcards only where it does not stem.
         field = "search.title_and_abstract" + (".exact" if "*" in query else "")
         limits = {"filter": ",".join(published)} if (published := _published(years)) else {}
         return self._pages(cursor, **{field: query}, **limits)
 
-    def titled(self, phrases: list[str], years: Years) -> Results:
+    def titled(self, phrases: list[str], years: Years) -> WorkPage:
         """The first page of the works whose title has one of these phrases."""
         limits = {"filter": ",".join(published)} if (published := _published(years)) else {}
         query = " OR ".join(f'"{phrase}"' for phrase in phrases)
@@ -113,7 +113,7 @@ class OpenAlex:
         # Several works may have one DOI.
         return first.works + self._list(filter=filter, corpus="all", page=2).works
 
-    def _pages(self, cursor: str | None, **query: str) -> Iterator[Results]:
+    def _pages(self, cursor: str | None, **query: str) -> Iterator[WorkPage]:
         used, empty, listed = set(), 0, 0
         while cursor and cursor not in used and empty < 10:
             used.add(cursor)
@@ -123,10 +123,10 @@ class OpenAlex:
             cursor = None if listed == results.total else results.cursor
             yield results._replace(cursor=cursor)
 
-    def _list(self, **query: str | int) -> Results:
+    def _list(self, **query: str | int) -> WorkPage:
         answer = self.requester.get("/works", {"select": FIELDS, "per_page": PAGE, **query}) or {}
         works, meta = list(map(_work, answer["results"])), answer.get("meta") or {}
-        return Results(works, meta.get("count", len(works)), meta.get("next_cursor"))
+        return WorkPage(works, meta.get("count", len(works)), meta.get("next_cursor"))
 
 
 def packed(texts: list[str], most: int, size: int) -> Iterator[list[str]]:

@@ -7,7 +7,7 @@ from harvest.crawling.fetching import announce
 from harvest.errors import SourceError, SourcePaused
 from harvest.formats.references.identifiers import lookup_key
 from harvest.review.provenance import Provenance
-from harvest.review.records import AnySession, Records
+from harvest.review.records import AnySession, ReviewRecords
 from harvest.sources import Document, Postponed, Skipped
 from harvest.sources.jsonapi import CallFailed
 from harvest.sources.openalex.api import OpenAlex, Work
@@ -25,7 +25,7 @@ class Fetcher:
     """
 
     def __init__(
-        self, session: AnySession, records: Records, api: OpenAlex | None, snowball: Snowball
+        self, session: AnySession, records: ReviewRecords, api: OpenAlex | None, snowball: Snowball
     ) -> None:
         self._session, self._records, self._api, self._snowball = session, records, api, snowball
         self._announced_until = 0.0

@@ -11,7 +11,7 @@ from harvest.crawling.judges import Document, Matching
 from harvest.errors import SourcePaused
 from harvest.formats.references.record import EarlierDecision
 from harvest.review.provenance import Provenance
-from harvest.review.records import AnySession, Records
+from harvest.review.records import AnySession, ReviewRecords
 from harvest.sources.jsonapi import CallFailed, patiently
 from harvest.sources.openalex import matching
 from harvest.sources.openalex.api import OpenAlex
@@ -30,7 +30,7 @@ def batches(listed: list[Paper]) -> Iterator[list[Paper]]:
 class Importer:
     """Call `match` and then `store` on each batch. Doing so again changes nothing, and asks for nothing."""
 
-    def __init__(self, records: Records, api: OpenAlex | None, guide: Matching | None = None) -> None:
+    def __init__(self, records: ReviewRecords, api: OpenAlex | None, guide: Matching | None = None) -> None:
         self._records, self._api, self._guide = records, api, guide
         self.problems: list[str] = []
         self.obstacle = "" if api else "the run is offline"

@@ -12,7 +12,7 @@ from harvest.crawling.judges import Document, Matching
 from harvest.errors import InvalidInput, SourcePaused
 from harvest.review.protocol import ReviewProtocol
 from harvest.review.provenance import SourceNote, source_metadata, source_notes
-from harvest.review.records import Records, screened_nodes, unscreened_nodes
+from harvest.review.records import ReviewRecords, screened_nodes, unscreened_nodes
 from harvest.sources import Feedback
 from harvest.sources.jsonapi import CallFailed, patiently
 from harvest.sources.openalex.api import PAGE, OpenAlex
@@ -44,7 +44,9 @@ class ReviewRun:
         self._is_new, self._is_filled = info is None, False
         self._protocol = options.protocol(ReviewProtocol.kept_in(info) if info else ReviewProtocol())
         self._sources = source_notes(info.metadata if info else {})
-        self._records = Records(screened_nodes(resumed), unscreened_nodes(resumed)) if resumed else Records()
+        self._records = (
+            ReviewRecords(screened_nodes(resumed), unscreened_nodes(resumed)) if resumed else ReviewRecords()
+        )
         key = options.api_key.get_secret_value() if options.api_key else None
         self._api = OpenAlex(Requester(options.openalex_url, key, options.rate, options.user_agent))
         self._importer = Importer(self._records, None if options.offline else self._api, guide)

@@ -8,7 +8,7 @@ from datetime import date
 from harvest.crawling.judges import Matching
 from harvest.review.protocol import ReviewProtocol
 from harvest.review.provenance import CitationSearch, Provenance
-from harvest.review.records import AnySession, Records, screened_nodes
+from harvest.review.records import AnySession, ReviewRecords, screened_nodes
 from harvest.sources.openalex.api import OpenAlex, Work
 from harvest.wire import Link, Neighbor, NodeInfo, Observation
 
@@ -22,7 +22,7 @@ class Snowball:
     def __init__(
         self,
         session: AnySession,
-        records: Records,
+        records: ReviewRecords,
         api: OpenAlex,
         protocol: ReviewProtocol,
         max_citing: int,
