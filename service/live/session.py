@@ -82,7 +82,7 @@ class LiveSession:
 
     def unsaved(self, idle: bool) -> float:
         """The seconds of work that a new snapshot would keep; zero while that is not worth its cost."""
-        return self._keeper.unsaved if self._session and self._keeper.is_due(idle) else 0
+        return self._keeper.unsaved if self._session and self._keeper.is_due(self._session, idle) else 0
 
     def capture(self) -> Iterable[None]:
         """The steps that write a snapshot of this moment. They need no turn of the session's."""

@@ -1,6 +1,7 @@
 """One session's snapshot: when a new one is worth its cost, and the steps of making and of reading it."""
 
 import logging
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from harvest.session import Session
 from service.errors import Unavailable
 from service.limits import MIB
 from service.snapshots import manifests
-from service.snapshots.objects import Buffer
+from service.snapshots.objects import Buffer, Unsavable
 from service.snapshots.sessions import image_of, session_from
 from service.storage.parts import Parts
 
@@ -34,10 +35,13 @@ class Keeper:
         """The seconds that the engine has worked since the last snapshot. Replaying that takes less."""
         self._clock, self._journal = clock, journal
         self._cost = self._captured_at = 0.0
+        self._version = 0
         self._is_stale = False
         """Whether the stored parts are damaged, or of another engine."""
 
-    def is_due(self, idle: bool) -> bool:
+    def is_due(self, session: Session, idle: bool) -> bool:
+        if session.core.version == self._version:  # Empty polls are work too, but change nothing.
+            return False
         if idle:
             return self.unsaved >= max(IDLE_WORK, WORTH * self._cost)
         has_waited = DUTY * (time.monotonic() - self._captured_at) >= self._cost
@@ -61,16 +65,23 @@ class Keeper:
             logger.warning("A snapshot cannot be read (%s), so its log is replayed.", type(error).__name__)
             session = None
         self._is_stale = not session and bool(parts.names())
-        self._cost = time.thread_time() - started if session else 0
+        self._cost, self._version = (
+            (time.thread_time() - started, session.core.version) if session else (0, 0)
+        )
         return session
 
     def capture(self, session: Session, parts: Parts) -> Iterator[None]:
         """The steps that store the session as it is now. If they only write ahead, it stays due."""
         started, self._captured_at = time.thread_time(), time.monotonic()
         unsaved, self.unsaved = self.unsaved, 0  # So that a failure is not repeated at once.
-        image, stored = image_of(session, self._clock, self._journal), parts.names()
+        try:
+            image, stored = image_of(session, self._clock, self._journal), parts.names()
+        except Unsavable:
+            self._cost = math.inf  # Trying again would not help.
+            raise
         if self._is_stale or (not stored and session.core.nbytes > COPIED_BYTES):
             return self._ahead(parts, stored, image.buffers, unsaved)
+        self._version = session.core.version
         return self._timed(manifests.Capture(image, stored).write(parts), time.thread_time() - started)
 
     def _ahead(

@@ -78,6 +78,8 @@ def read(parts: Parts) -> Image | None:
         for piece, name in zip(_pieces(buffer), map(bytes.fromhex, contents.parts), strict=True):
             if name != ZEROS:
                 content = parts.read(name)
+                if content is None and parts.read(MANIFEST) != listing:
+                    return read(parts)  # Another replica has just replaced it.
                 if content is None or digest(content) != name:
                     raise ValueError("a part is missing or has changed")
                 piece.data[:] = content

@@ -1,5 +1,6 @@
 """Who may call, and what is refused."""
 
+import json
 import re
 import resource
 import subprocess
@@ -70,9 +71,9 @@ def test_the_docs_page_loads_nothing_from_outside(sqlite_api):
     [
         (b"", "body"),
         (b"{", "not valid JSON"),
-        (b'{"budget": 1, "name": "\xff"}', "not valid JSON"),
+        (b'{"budget": 1, "name": "\xf0\x9f"}', "byte 23 is not UTF-8"),
         (b'{"budget": ' + b"1" * 5000 + b"}", "not valid JSON"),
-        (b'{"budget": 1, "\\ud800": 1}', "unicode"),
+        (b'{"budget": 1, "\\ud800": 1}', "surrogate"),
         (b"[]", "dictionary"),
         (b"null", "dictionary"),
         (b'{"budget": 1, "strategy": "os.system"}', "strategy"),
@@ -81,6 +82,23 @@ def test_the_docs_page_loads_nothing_from_outside(sqlite_api):
 )
 def test_a_bad_body_is_explained(sqlite_api, body, cause):
     assert cause in refusal(sqlite_api.post("/v1/sessions", content=body, headers=JSON), 422)
+
+
+@pytest.mark.parametrize(
+    ("fields", "place"),
+    [
+        ({"text": "cut \ud83d"}, "observations[0].text"),
+        ({"neighbors": [{"node": "b", "text": "cut \ud83d"}]}, "observations[0].neighbors[0].text"),
+        ({"attributes": {"title": "cut \ud83d"}}, "observations[0].attributes.title"),
+        ({"attributes": {"cut \ud83d": 1}}, "observations[0].attributes"),
+        ({"neighbors": ["cut \ud83d"]}, "observations[0].neighbors[0]"),
+    ],
+    ids=["text", "hint", "attribute", "name", "id"],
+)
+def test_half_an_emoji_is_named_with_its_place(sqlite_api, fields, place):
+    body = json.dumps({"observations": [hit("a") | fields]})
+    detail = refusal(sqlite_api.post(f"{create(sqlite_api)}/observations", content=body, headers=JSON), 422)
+    assert detail.startswith(place) and "surrogate" in detail
 
 
 def test_other_mistakes_are_explained(sqlite_api):
