@@ -12,7 +12,7 @@ class DiskFull(Unavailable):
         super().__init__("the database's disk is full: make room there, or delete a session")
 
 
-class Stopping(Unavailable):
+class ServerStopping(Unavailable):
     def __init__(self) -> None:
         super().__init__("the server is stopping: repeat the call with the same Idempotency-Key")
 

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from harvest.errors import InvalidInput, NotFound
 from harvest.wire import explain
-from service.errors import Busy, CannotOpen, DiskFull, SessionFull, Stopping, Unavailable
+from service.errors import Busy, CannotOpen, DiskFull, ServerStopping, SessionFull, Unavailable
 
 MEDIA_TYPE = "application/problem+json"
 STATUSES = {NotFound: 404, SessionFull: 409, CannotOpen: 409, InvalidInput: 422, Busy: 429}
@@ -44,7 +44,7 @@ async def _answer(request: Request, error: Exception) -> Response:
             return problem(error.status_code, "there is no such call: /docs lists them", error.headers)
         case HTTPException():
             return problem(error.status_code, error.detail, error.headers)
-        case DiskFull() | Stopping():
+        case DiskFull() | ServerStopping():
             logger.warning("%s", error)
             return problem(503, str(error))
         case Unavailable():

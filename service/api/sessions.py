@@ -17,7 +17,7 @@ from harvest.session import Session
 from harvest.wire.base import Name
 from service.api.access import Live, answer, idempotency_key, live_sessions
 from service.api.bodies import JsonRoute, chunks
-from service.api.transfers import Download, hold_place
+from service.api.transfers import ExportResponse, hold_place
 from service.limits import MAX_ARCHIVE
 from service.live.session import Key, LiveSession
 
@@ -110,7 +110,7 @@ async def export_session(wanted: Annotated[wire.Export, Query()], live: Live) ->
         content = exports.export(results, wanted.format)
         media_type, suffix = exports.FORMATS[wanted.format].media_type, wanted.format
     headers = {"Content-Disposition": f'attachment; filename="{live.id}.{suffix}"'}
-    return Download(content, media_type=media_type, headers=headers)
+    return ExportResponse(content, media_type=media_type, headers=headers)
 
 
 @router.get("/strategies")

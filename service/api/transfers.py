@@ -25,7 +25,7 @@ async def hold_place(request: Request) -> AsyncIterator[None]:
         yield
 
 
-class Download(StreamingResponse):
+class ExportResponse(StreamingResponse):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         places: asyncio.Semaphore = scope["app"].state.transfers
 

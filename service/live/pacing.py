@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import TypeVar
 
-from service.errors import Stopping
+from service.errors import ServerStopping
 
 Step = TypeVar("Step")
 
@@ -16,7 +16,7 @@ TURN_SECONDS = 0.1
 class Pacer:
     def __init__(self) -> None:
         self.stopping = threading.Event()
-        """Once it is set, every job that outlasts its first turn raises `Stopping`."""
+        """Once it is set, every job that outlasts its first turn raises `ServerStopping`."""
         self._turn = threading.Lock()
 
     @contextmanager
@@ -33,7 +33,7 @@ class Pacer:
                         time.sleep(0.001)  # Otherwise this thread would take the lock straight back.
                         turn.enter_context(self._turn)
                         if self.stopping.is_set():
-                            raise Stopping
+                            raise ServerStopping
                         until = time.monotonic() + TURN_SECONDS
 
         with closing(in_turns()) as paced:
