@@ -16,7 +16,7 @@ from typing import NamedTuple
 from benchmarks import manuals
 from harvest import Session
 from harvest.crawling.judges import Matching
-from harvest.sources.web.duplicates import Duplicates, Fingerprint
+from harvest.sources.web.duplicates import DuplicateIndex, Fingerprint
 from harvest.wire import link_ids
 
 
@@ -80,7 +80,7 @@ class Replay:
     """The fetch function of one run. Every crawl pays for a dead link, and counts a page's copies once."""
 
     def __init__(self, task):
-        self.task, self.hits, self._duplicates = task, set(), Duplicates()
+        self.task, self.hits, self._duplicates = task, set(), DuplicateIndex()
 
     def __call__(self, node):
         page = labelled(self.task)[node]

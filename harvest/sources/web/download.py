@@ -37,7 +37,7 @@ class Unreachable(Exception):
 
 
 @dataclass(frozen=True)
-class Download:
+class WebResponse:
     url: str
     response: aiohttp.ClientResponse
     kind: Kind | None
@@ -106,7 +106,7 @@ class Downloader:
     async def __aexit__(self, *_: object) -> None:
         await self._exits.aclose()
 
-    async def get(self, url: str, *, robots: bool = False) -> Download:
+    async def get(self, url: str, *, robots: bool = False) -> WebResponse:
         """The answer at an address that `absolute` gave. A robots.txt is read whatever its type."""
         try:
             async with asyncio.timeout(self._options.timeout):
@@ -125,7 +125,7 @@ class Downloader:
             self._warc.add(url, download.response, download.raw, len(download.raw) >= download.limit)
         return download
 
-    async def _get(self, url: str, robots: bool) -> Download:
+    async def _get(self, url: str, robots: bool) -> WebResponse:
         target = URL(url, encoded=True)
         host = target.raw_host or ""
         self._guard.check_literal(host)
@@ -140,7 +140,7 @@ class Downloader:
             body = bytearray()
             while (kind or self._warc) and len(body) < limit and not response.content.at_eof():
                 body += await response.content.read(limit - len(body))
-            return Download(url, response, kind, datetime.now(UTC), bytes(body), limit)
+            return WebResponse(url, response, kind, datetime.now(UTC), bytes(body), limit)
 
     async def _proxy_guard(self, host: str) -> Guard:
         """A guard of its own, since trust in the proxy is no reason to fetch pages from its host."""

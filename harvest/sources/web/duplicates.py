@@ -51,7 +51,7 @@ class Fingerprint:
         return float(shared / max(1, min(SKETCH, len(both) - len(repeats))))
 
 
-class Duplicates:
+class DuplicateIndex:
     """Pages with different labels are never copies of each other, so no hit is lost to a miss like it."""
 
     def __init__(self) -> None:

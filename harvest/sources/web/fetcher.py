@@ -9,8 +9,8 @@ from typing import Self
 from harvest.crawling.fetching import log
 from harvest.sources import Document, Skipped
 from harvest.sources.web.content import Content, Outlink, hint
-from harvest.sources.web.download import Download, Downloader, Unreachable
-from harvest.sources.web.duplicates import Duplicates, Fingerprint
+from harvest.sources.web.download import Downloader, Unreachable, WebResponse
+from harvest.sources.web.duplicates import DuplicateIndex, Fingerprint
 from harvest.sources.web.guard import PrivateAddress
 from harvest.sources.web.navigation import Gone, Navigator
 from harvest.sources.web.options import WebOptions
@@ -40,7 +40,7 @@ class WebFetcher:
         polite = PoliteDownloader(self._downloader, options.delay)
         self._hosts = polite.hosts
         self.navigator = Navigator(polite, Scope(options.domain, options.include, options.exclude))
-        self._duplicates, self._traps = Duplicates(), Traps(hold_seconds=1 + 2 * options.delay)
+        self._duplicates, self._traps = DuplicateIndex(), Traps(hold_seconds=1 + 2 * options.delay)
         self._await(list(self._seeds))
 
     def resume(self, fetched: Iterable[NodeInfo], frontier: Iterable[str]) -> None:
@@ -91,7 +91,7 @@ class WebFetcher:
         self._settle(start)
         return result
 
-    async def _document(self, node: str, start: str, download: Download, content: Content) -> Document:
+    async def _document(self, node: str, start: str, download: WebResponse, content: Content) -> Document:
         final = page_id(download.url)
         is_seed_list = content.lists is not None and start in self._seeds
         rules = directives([*download.response.headers.getall("X-Robots-Tag", ()), *content.robots])

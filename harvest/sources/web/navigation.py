@@ -9,7 +9,7 @@ from harvest.crawling.fetching import log
 from harvest.errors import SourcePaused
 from harvest.sources import Postponed, Skipped
 from harvest.sources.web.content import Content, Outlink
-from harvest.sources.web.download import MAX_REDIRECTS, Download, Unreachable
+from harvest.sources.web.download import MAX_REDIRECTS, Unreachable, WebResponse
 from harvest.sources.web.guard import PrivateAddress
 from harvest.sources.web.listings import MAX_ENTRIES
 from harvest.sources.web.pages import refresh_target
@@ -32,7 +32,7 @@ class Navigator:
         self._downloader, self._objection = downloader, lru_cache(20_000)(scope.objection)
         self.unread_pdfs: set[str] = set()
 
-    async def visit(self, start: str, is_seed: bool) -> tuple[Download, Content]:
+    async def visit(self, start: str, is_seed: bool) -> tuple[WebResponse, Content]:
         """The page at the end of any redirects. A seed's may leave the scope if they keep its host."""
         url = start
         for hop in range(MAX_REDIRECTS + 1):
@@ -94,7 +94,7 @@ class Navigator:
         return True
 
 
-def _content(download: Download) -> Content:
+def _content(download: WebResponse) -> Content:
     if download.status // 100 != 2:
         raise Gone(f"the answer is {download.status}")
     media = download.header("Content-Type")

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from harvest.client.headers import retry_after
 from harvest.sources import Skipped
-from harvest.sources.web.download import Download, Downloader, Unreachable
+from harvest.sources.web.download import Downloader, Unreachable, WebResponse
 from harvest.sources.web.hosts import Host, Hosts
 from harvest.sources.web.robots import Robots
 
@@ -21,7 +21,7 @@ class PoliteDownloader:
         self._failing: defaultdict[str, set[str]] = defaultdict(set)
         """By host, the pages that failed since it last served one."""
 
-    async def get(self, url: str) -> Download:
+    async def get(self, url: str) -> WebResponse:
         """One answer that is neither an error of the server nor a request to wait."""
         host = self.hosts.of(url)
         while True:
@@ -34,7 +34,7 @@ class PoliteDownloader:
                 elif not self.robots.forbids(url) and (download := await self._request(host, url)):
                     return download
 
-    async def _request(self, host: Host, url: str) -> Download | None:
+    async def _request(self, host: Host, url: str) -> WebResponse | None:
         """The page, or None if the host asks to be left alone for now."""
         try:
             download = await self._downloader.get(url)

@@ -10,7 +10,7 @@ from protego import Protego
 from harvest.client.headers import retry_after
 from harvest.crawling.fetching import log
 from harvest.errors import SourcePaused
-from harvest.sources.web.download import MAX_REDIRECTS, Download, Downloader, Unreachable
+from harvest.sources.web.download import MAX_REDIRECTS, Downloader, Unreachable, WebResponse
 from harvest.sources.web.hosts import Host
 from harvest.sources.web.pages import AGENT
 from harvest.sources.web.urls import parts
@@ -71,7 +71,7 @@ class Robots:
         self._expires[file] = monotonic() + KEPT_SECONDS
         host.crawl_delay = min(rules.crawl_delay(ALIAS) or 0, KEPT_SECONDS)
 
-    async def _download(self, url: str) -> Download:
+    async def _download(self, url: str) -> WebResponse:
         for _ in range(MAX_REDIRECTS + 1):
             download = await self._downloader.get(url, robots=True)
             if not (url := download.redirect or ""):

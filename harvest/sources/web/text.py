@@ -8,11 +8,11 @@ from turbohtml import Element, Text
 UNSEEN = "script, style, template, noscript, svg, img, input, audio, video, object, dialog:not([open])"
 FURNITURE = """nav, menu, [role=navigation], [role=menu], [role=menubar], [role=banner], [role=contentinfo],
     [role=complementary], [role=search], footer:not(blockquote *), .navheader, .navfooter, .docnav,
-    [style*="display:none" i], [style*="display: none" i], [style*="visibility:hidden" i],
-    [style*="visibility: hidden" i]"""
+    header:not(:has(h1, h2), :is(article, main, section, [role=main]) *), [style*="display:none" i],
+    [style*="display: none" i], [style*="visibility:hidden" i], [style*="visibility: hidden" i]"""
 """What the extractor misses in some places, or on elements without a class."""
-MISNAMED = "section[id]:not([class]), div.section, dt, h2, h3, h4, .sidebar:has(> .titlepage)"
-"""Sections whose ids are made from their headings, and the boxed notes of books."""
+NAMED_BY_HEADING = ":is(section:not([class]), div.section, dt, h2, h3, h4)[id]"
+BOXED_NOTES = ".sidebar:has(> .titlepage)"
 RENAMED = {"ul, ol, li, aside:is(.footnote, .footnote-list, .topic)": "section", "time, h1 a": "span"}
 """The extractor drops dates, footnotes and many lists, and indents the code in the others."""
 
@@ -53,7 +53,9 @@ def _prepare(body: Element) -> None:
         for element in body.select(selector):
             element.tag = tag
     # The extractor takes names such as "cookie" and "sidebar" for furniture, but these are content.
-    for element in (*body.select(MISNAMED), *_wrappers(body)):
+    for element in body.select(NAMED_BY_HEADING):
+        del element.attrs["id"]
+    for element in (*body.select(BOXED_NOTES), *_wrappers(body)):
         element.attrs.pop("id", None)
         element.attrs.pop("class", None)
     body.attrs.clear()
