@@ -19,14 +19,16 @@ def fetcher(seeds, allow_private=True, **options):
 
 def harvest(*seeds, workers=4, budget=100, strategy="bfs", judge=None, **options):
     """The session, in memory, and how it ended. Pages that name an owl are the targets."""
-    session = Session(budget, list(map(canonical, seeds)), strategy=strategy, directed=True, random_seed=1)
+    session = Session(
+        budget, list(map(canonical, seeds)), strategy=strategy, directed=True, random_seed=1, encoder=None
+    )
     fetch = Judged(fetcher(seeds, **options), judge or Matching(["owl"]), workers)
     return session, crawl(session, fetch, workers)
 
 
 def run_job(client, name, *seeds, budget=100, strategy="bfs", **options):
     """The same as the command does, on a server. It resumes the session if there is one."""
-    settings = {"name": name, "budget": budget, "strategy": strategy, "workers": 1}
+    settings = {"name": name, "budget": budget, "strategy": strategy, "workers": 1, "encoder": None}
     job = Job("web", {"delay": 0} | options, Starts(seeds), Criteria(keywords=["owl"]), **settings)
     earlier = client.sessions(name=name).items
     try:

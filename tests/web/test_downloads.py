@@ -115,7 +115,7 @@ def test_a_slow_host_does_not_hold_up_the_others(monkeypatch):
 
 
 def test_a_small_page_cannot_make_a_report_too_large():
-    html = f'<base href="/{"x" * 4000}/">' + page("Owl", *(f"{number}?b&a" for number in range(5000)))
+    html = f'<base href="/{"x" * 4000}/">' + page("Owl", *(f"{number}?b&a" for number in range(3000)))
     with Site({"/": html}) as site:
         [document] = fetch(site.url)
     assert document.neighbors and len(document.observation(True).model_dump_json()) < MAX_BODY

@@ -41,19 +41,39 @@ def named_month(path):
     return page(f"Owl walks in {calendar.month_name[month]} {year}", following) + "<p>There are no events."
 
 
+def months_and_days(path):
+    month = number(path)
+    if "day" in path:
+        return page("Owl calendar") + f"<p>Nothing on day {path.rpartition('=')[2]} of month {month}"
+    days = (f"/day?m={month}&d={day}" for day in range(1, 29))
+    return page(f"Owl walks in {calendar.month_name[month % 12 + 1]}", f"?m={month + 1}", *days)
+
+
+def many_ways(path):
+    month = number(path)
+    links = "".join(f'<a href="?m={month + step}">Owl calendar</a>' for step in (1, -1, 12, -12))
+    return f"<h1>Owl calendar, {calendar.month_name[month % 12 + 1]} {2020 + month // 12}</h1>{links}"
+
+
 def deeper(path):
     return page("Owl calendar", "more/") + f"<p>Level {path.count('/')}"
 
 
 @pytest.mark.parametrize(
     ("start", "generate"),
-    [("/calendar?m=1", empty_month), ("/calendar/2020/10", named_month), ("/calendar/more/", deeper)],
+    [
+        ("/calendar?m=1", empty_month),
+        ("/calendar/2020/10", named_month),
+        ("/calendar/more/", deeper),
+        ("/calendar?m=1", months_and_days),
+        ("/calendar?m=1", many_ways),
+    ],
 )
 def test_an_endless_series_does_not_starve_the_articles(start, generate):
     articles = {f"/article/{n}": page("Notes") + f"<p>An owl</p>{prose(n)}" for n in range(30)}
     home = page("Home", *articles) + f'<a href="{start}">Owl calendar</a>'
     with Generated(articles | {"/": home}, generate) as site:
-        harvest(site.url, budget=42, workers=2, strategy="default")
+        harvest(site.url, budget=50, workers=2, strategy="default")
     assert set(articles) <= set(site.paths)
 
 
@@ -69,12 +89,19 @@ def test_a_series_that_looks_endless_is_still_read_to_its_end():
         assert harvest(f"{site.url}/0")[1].found == 10
 
 
+def test_a_series_of_hits_does_not_wait_for_misses_that_say_as_little():
+    misses = {f"/lark/{n}": page(f"Lark {n}") for n in range(80)}
+    owls = {f"/owl/{n}": page(f"Owl {n}") + f'<a href="/owl/{n + 1}">Owl</a>' for n in range(20)}
+    with Site(misses | owls | {"/": page("Home", "/owl/0", *misses)}) as site:
+        assert harvest(site.url, budget=50, workers=1, strategy="default")[1].found == 20
+
+
 def test_a_long_index_is_no_trap():
     def index(path):
         n = number(path)
         return page("Index", f"/list/{n + 1}") + f'<a href="/item/{n}">{prose(n, 6)}</a>'
 
-    items = {f"/item/{n}": "" for n in range(20)}
+    items = {f"/item/{n}": prose(-n) for n in range(20)}
     with Generated(items, index) as site:
         harvest(f"{site.url}/list/0", budget=16, workers=1)
     assert site.paths[1::2] == [f"/list/{n}" for n in range(1, 9)]

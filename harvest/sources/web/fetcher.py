@@ -1,7 +1,7 @@
 """The web as a graph: a page's neighbours are the pages that it links to, with the links' texts as hints."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 from itertools import accumulate
 from typing import Self
@@ -40,11 +40,11 @@ class WebFetcher:
         polite = PoliteDownloader(self._downloader, options.delay)
         self._hosts = polite.hosts
         self.navigator = Navigator(polite, Scope(options.domain, options.include, options.exclude))
-        self._duplicates, self._traps = DuplicateIndex(), Traps(hold_seconds=1 + 2 * options.delay)
+        self._duplicates, self._traps = DuplicateIndex(), Traps(options.delay)
         self._await(list(self._seeds))
 
-    def resume(self, fetched: Iterable[NodeInfo], frontier: Iterable[str]) -> None:
-        """Take in what earlier runs of the session fetched and saw."""
+    def resume(self, fetched: Iterable[NodeInfo], frontier: Mapping[str, str | None]) -> None:
+        """Take in what earlier runs fetched, and what they saw, each with the page that led to it."""
         done: set[str] = set()
         for page in fetched:
             if page.outcome == "parked" or canonical(page.node) is None:
@@ -58,7 +58,9 @@ class WebFetcher:
             if page.text:
                 fingerprint = Fingerprint(page.node, page.text, canonical(str(declared)))
                 self._duplicates.add(fingerprint, page.target)
-        self._await(list(filter(None, map(canonical, frontier))))
+        for waiting, via in frontier.items():
+            if node := canonical(waiting):
+                self._await([node], canonical(via or ""))
         for node in filter(None, map(canonical, done)):
             self._settle(node)
 
@@ -103,8 +105,11 @@ class WebFetcher:
             links = {} if "nofollow" in rules else _reportable(self.navigator.wanted(content.links))
         self._learn([download.url])
         new = self._learn(link.address for other, link in links.items() if other not in self._addresses)
-        self._hosts.expect(new)
-        self._traps.observe(start, content.text, {link: links[link].texts for link in new})
+        self._await(new, start)
+        # The pages of a long index differ only in their links.
+        self._traps.read(
+            start, " ".join([content.text, *(text for link in new for text in links[link].texts)])
+        )
         self._settle(final)
 
         attributes: Attributes = {}
@@ -133,6 +138,7 @@ class WebFetcher:
 
     def _merge(self, page: Fingerprint, links_to_own_path: bool, observation: Observation) -> Observation:
         original = self._duplicates.original(page, observation.target, links_to_own_path)
+        self._traps.label(page.node, original == page.node and observation.target is not False)
         return observation.model_copy(update={"same_as": None if original == observation.node else original})
 
     def _learn(self, addresses: Iterable[str]) -> list[str]:
@@ -144,9 +150,9 @@ class WebFetcher:
                 new.append(node)
         return new
 
-    def _await(self, nodes: list[str]) -> None:
+    def _await(self, nodes: list[str], parent: str | None = None) -> None:
         self._hosts.expect(nodes)
-        self._traps.expect(nodes)
+        self._traps.expect(nodes, parent)
 
     def _settle(self, node: str) -> None:
         self._hosts.of(node).unfetched.discard(node)

@@ -63,7 +63,7 @@ class WebSource(Source[WebOptions]):
         seeds = [step.node for step in every(resumed.history) if step.learner == "seed"]
         seeds += [item.node for item in waiting if item.learner == "seed"]
         self._fetcher = WebFetcher(self._addresses + seeds, options, allow_private=self.allow_private)
-        self._fetcher.resume(every(resumed.nodes), [item.node for item in waiting])
+        self._fetcher.resume(every(resumed.nodes), {item.node: item.via for item in waiting})
         return self._fetcher
 
     def fill(self, session: RemoteSession) -> None:
