@@ -9,10 +9,11 @@ from urllib.parse import quote, urlencode
 
 from harvest import wire
 from harvest.client.connection import Answer, BlockingConnection, Connection, Upload, finish
-from harvest.errors import NotFound
+from harvest.errors import InvalidInput, NotFound
 from harvest.estimates import wire as estimates
 from harvest.formats import destinations
 from harvest.wire import Observation, validated
+from harvest.wire.base import BROKEN_TEXT
 
 Ids = Sequence[str | int]
 Arguments = ParamSpec("Arguments")
@@ -417,4 +418,7 @@ def every(read: Callable[..., wire.Page[Value]], **filters: object) -> Iterator[
 
 
 def _query(**parameters: object) -> str:
-    return "?" + urlencode({name: value for name, value in parameters.items() if value is not None})
+    try:
+        return "?" + urlencode({name: value for name, value in parameters.items() if value is not None})
+    except UnicodeEncodeError:
+        raise InvalidInput(BROKEN_TEXT) from None

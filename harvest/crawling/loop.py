@@ -44,9 +44,9 @@ def crawl(
     """Fetch what the session picks, `workers` nodes at a time, until its budget or its frontier runs out.
 
     `fetch` is a plain or an async function from a node's id to an `Observation`; for a page of a node's links
-    it is called with `cursor` too. Leases are renewed while
-    it runs. However the crawl ends, finished fetches are reported and the other leases are given back.
-    With a session of an `AsyncClient`, await the result.
+    it is called with `cursor` too. Leases are renewed while it runs. However the crawl ends, finished fetches
+    are reported and the other leases are given back. Returns the session's `info()`; with a session of an
+    `AsyncClient`, await it.
     """
     if not isinstance(workers, int) or not 1 <= workers <= MAX_BATCH:
         raise InvalidInput(f"workers: give a whole number from 1 to {MAX_BATCH}")

@@ -49,6 +49,8 @@ class Summary(SessionInfo):
         elif room <= counts["leased"]:
             supply = "wait" if room > 0 else "budget_spent"
         fields = {name: getattr(self, name) for name in SessionInfo.model_fields}
+        if self.supply is None:
+            fields["fetched"] = max(self.found, self.spent - self.gone)
         return SessionInfo(**fields | dict(counts) | {"status": supply})
 
 

@@ -56,12 +56,21 @@ class Graph:
         listed = LISTED_OUT if direction == OUT else LISTED_IN
         return self._link(vertex, neighbors, (direction if self.directed else BOTH) | listed, PARENT)
 
+    def has_links(self, vertex: int, nodes: Sequence[str], direction: int) -> bool:
+        """Whether the vertex is already linked with all of these, `OUT` or `IN`."""
+        neighbors = set(map(self.ids.find, nodes)) - {vertex}
+        if -1 in neighbors:
+            return False
+        wanted = np.fromiter(neighbors, np.int32, len(neighbors))
+        return _count(self.arcs[vertex], self.marks, wanted, direction) == len(wanted)
+
     def merge(self, vertex: int, survivor: int, names: Sequence[str]) -> None:
         """Copy a vertex's links to another, and lead its names there. Readers pass over what is left."""
         arcs = self.live_arcs(vertex)
         for flags in dict.fromkeys((arcs & (1 << SHIFT) - 1).tolist()):
             neighbors = arcs[arcs & (1 << SHIFT) - 1 == flags] >> SHIFT
-            self._link(survivor, neighbors, flags & (BOTH | PARENT), PARENT * bool(flags & ~(BOTH | PARENT)))
+            self._link(survivor, neighbors, flags, 0)
+        _adopt(self.arcs.spans, self.arcs.items, arcs >> SHIFT, vertex, survivor)
         for name in names:
             self.ids.redirect(name, survivor)
         self.labels[vertex] = UNKNOWN
@@ -132,6 +141,33 @@ def _link(
     for arc in members(spans, items, vertex):
         places[arc >> SHIFT] = 0
     return listed
+
+
+@kernel
+def _count(arcs: Ints, marks: Ints, neighbors: Ints, flags: int) -> int:
+    """How many of the arcs with any of these flags lead to one of these neighbours."""
+    count = 0
+    for neighbor in neighbors:
+        marks[neighbor] = 1
+    for arc in arcs:
+        count += marks[arc >> SHIFT] * (arc & flags > 0)
+    for neighbor in neighbors:
+        marks[neighbor] = 0
+    return count
+
+
+@kernel
+def _adopt(spans: Ints, items: Ints, neighbors: Ints, vertex: int, survivor: int) -> None:
+    """Make the survivor a parent of those of the neighbours that the vertex was a parent of."""
+    for neighbor in neighbors:
+        arcs, parent, place = members(spans, items, np.int64(neighbor)), 0, -1
+        for each in range(len(arcs)):
+            if arcs[each] >> SHIFT == vertex:
+                parent = arcs[each] & PARENT
+            elif arcs[each] >> SHIFT == survivor:
+                place = each
+        if place >= 0:
+            arcs[place] |= parent
 
 
 @kernel

@@ -33,16 +33,20 @@ class Hints:
         contents = [hint.get("text") or None for hint in hints] + [hint.get("attributes") for hint in hints]
         numbers = self._texts.add(contents).reshape(2, -1)
         self._kept = grown(self._kept, self._graph.capacity)
-        kept = self._kept[vertices]
-        self._kept[vertices] = np.where(kept, kept, numbers.T)
+        for kept, given in zip(self._kept.T, numbers, strict=True):
+            # Of several values for one place, numpy assigns the last.
+            new = np.flatnonzero((given > 0) & (kept[vertices] == 0))[::-1]
+            kept[vertices[new]] = given[new]
         promising = np.array([hint.get("promising", False) for hint in hints], np.bool_)
         return Shown(vertices, numbers[TEXT], numbers[ATTRIBUTES], promising)
 
-    def describe(self, vertex: int, candidate: Candidate) -> None:
-        """A candidate's text replaces what was kept, and its attributes join it."""
-        text, attributes = self.of(vertex)
-        own = self._texts.add([candidate.text or None, (attributes or {}) | (candidate.attributes or {})])
-        self._kept[vertex] = own[TEXT] or text, own[ATTRIBUTES]
+    def describe(self, shown: Shown) -> None:
+        """These hints are candidates' own: a text replaces what was kept, and attributes join it."""
+        self._kept[shown.vertices[shown.texts > 0], TEXT] = shown.texts[shown.texts > 0]
+        for vertex, number in zip(shown.vertices.tolist(), shown.attributes.tolist(), strict=True):
+            if number not in (0, kept := self._kept.item(vertex, ATTRIBUTES)):
+                joined = (self._texts.attributes(kept) or {}) | (self._texts.attributes(number) or {})
+                self._kept[vertex, ATTRIBUTES] = self._texts.add([joined])[0]
 
     def holds(self, vertex: int, candidate: Candidate) -> bool:
         text, attributes = self.of(vertex)

@@ -17,6 +17,14 @@ class Vote(NamedTuple):
     settles: bool = False
 
 
+class Remark(NamedTuple):
+    """The `by` and `reason` of a report that gave no label."""
+
+    by: str | None
+    reason: str | None
+    at: float
+
+
 class Record(NamedTuple):
     """A node that was fetched, or found to be gone."""
 
@@ -31,6 +39,8 @@ class Record(NamedTuple):
     attributes: Attributes | None = None
     text: int = 0
     """Its number in the session's `Texts`."""
+    cost: int = 0
+    """The units spent on its fetches and pages."""
 
     listed: int = 0
     """How many distinct neighbours its reports listed."""
@@ -47,6 +57,7 @@ class Record(NamedTuple):
     """The label that holds."""
     votes: tuple[Vote, ...] = ()
     """Every label that it was given."""
+    remark: Remark | None = None
 
     @property
     def target(self) -> bool | None:
@@ -95,7 +106,7 @@ class Query(NamedTuple):
 
 
 class Records(dict[int, Record]):
-    """By vertex, with running counts. Change it through `store` and `remove` alone."""
+    """By vertex, with running counts. Change it through its own methods alone."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -105,7 +116,7 @@ class Records(dict[int, Record]):
         """The steps that found a target, by today's labels."""
         self.hits_by: Counter[str] = Counter()
         self.outcomes: Counter[str] = Counter()
-        self.imported = self.conflicts = self.nbytes = 0
+        self.fetched = self.imported = self.conflicts = self.nbytes = 0
 
     def store(self, vertex: int, record: Record) -> None:
         if vertex in self:
@@ -115,11 +126,16 @@ class Records(dict[int, Record]):
         self[vertex] = record
         self._count(record, 1)
 
+    def amend(self, vertex: int, aliases: tuple[str, ...], cost: int) -> None:
+        """Set the fields that no running count reads."""
+        self[vertex] = self[vertex]._replace(aliases=aliases, cost=cost)
+
     def remove(self, vertex: int) -> None:
         self._count(self.pop(vertex), -1)
 
     def _count(self, record: Record, sign: int) -> None:
         self.outcomes[record.outcome] += sign
+        self.fetched += sign * (record.step is not None and not (record.gone and record.label is None))
         self.imported += sign * (record.step is None)
         self.conflicts += sign * (len(record.votes) > 1 and record.conflict)
         self.nbytes += sign * (500 + 150 * len(record.votes) + 6 * len(repr(record.attributes)))

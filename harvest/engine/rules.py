@@ -103,14 +103,17 @@ def _pool(state: State, candidates: list[Candidate]) -> None:
             for each in candidates
         ]
     )
+    state.hints.describe(shown)
     state.changes.append(shown)
+    state.frontier.make_room()
+    state.candidates += len(
+        np.unique(shown.vertices[state.frontier.origins[shown.vertices] & CANDIDATE == 0])
+    )
+    state.frontier.origins[shown.vertices] |= CANDIDATE
     for candidate in candidates:
-        vertex = state.vertex(candidate.node)
-        state.candidates += not state.frontier.origins[vertex] & CANDIDATE
-        state.frontier.origins[vertex] |= CANDIDATE
-        state.hints.describe(vertex, candidate)
-        state.link(vertex, candidate.neighbors, OUT)
-        state.link(vertex, candidate.in_neighbors or [], IN)
+        for links, direction in ((candidate.neighbors, OUT), (candidate.in_neighbors, IN)):
+            if links:
+                state.link(state.vertex(candidate.node), links, direction)
     state.reach(shown.vertices)
 
 

@@ -12,6 +12,7 @@ from harvest.engine.frontier import CANDIDATE, Frontier, Missing
 from harvest.engine.graph import IN, OTHER, OUT, TARGET, Graph
 from harvest.engine.hints import Hints
 from harvest.engine.leases import Leases
+from harvest.engine.pages import PagesRead
 from harvest.engine.records import Query, Record, Records, Vote
 from harvest.engine.sample import UniformSample
 from harvest.engine.texts import Texts
@@ -42,8 +43,7 @@ class State:
         self.sample = UniformSample((self.settings.random_seed or 0) if created.format > 1 else None)
         self.tried_again: set[int] = set()
         """The gone nodes that are to be fetched once more."""
-        self.pages_read: dict[int, set[str]] = {}
-        """By vertex, the cursors that were answered."""
+        self.pages_read = PagesRead()
         self.superseded: set[tuple[int, int]] = set()
         """Each node's earlier texts and attributes, so that a late repeat does not bring them back."""
         self.queries: list[Query] = []
@@ -99,10 +99,8 @@ class State:
 
     def has_new_links(self, vertex: int, source: Observation | Candidate) -> bool:
         """Whether these links or their hints would add anything."""
-        find = self.graph.ids.find
         for links, direction in ((source.neighbors, OUT), (source.in_neighbors or [], IN)):
-            listed = set(map(find, link_ids(links))) - {vertex}
-            if listed and not listed.issubset(self.graph.neighbors(vertex, direction).tolist()):
+            if links and not self.graph.has_links(vertex, link_ids(links), direction):
                 return True
             if any(self.hints.is_news(link) for link in links if not isinstance(link, str)):
                 return True
@@ -115,9 +113,9 @@ class State:
 
     @property
     def nbytes(self) -> int:
-        parts = self.graph, self.texts, self.hints, self.frontier, self.records
+        parts = self.graph, self.texts, self.hints, self.frontier, self.records, self.pages_read
         entries = len(self.queries) + len(self.leases.offers)
-        listed = len(self.queue) + len(self.sample) + len(self.excluded)
+        listed = len(self.queue) + len(self.sample) + len(self.excluded) + len(self.superseded)
         return sum(part.nbytes for part in parts) + 300 * entries + 100 * listed
 
     # Steps

@@ -10,7 +10,7 @@ import numpy as np
 
 from harvest.engine import expiry
 from harvest.engine.graph import PARENT
-from harvest.engine.records import Record, Vote
+from harvest.engine.records import Record, Remark, Vote
 from harvest.engine.reports import UNPICKED
 from harvest.engine.state import State
 from harvest.engine.texts import Texts
@@ -61,6 +61,7 @@ def summary(
         deadlines=deadlines,
         spent=state.spent,
         leased=len(leases.live),
+        fetched=records.fetched,
         found=len(records.hits),
         frontier=state.frontier.count + waiting["frontier"],
         pages=state.frontier.page_count + waiting["pages"],
@@ -108,7 +109,7 @@ def page(placed: Iterator[tuple[int, Item]], limit: int) -> Page[Item]:
 
 def describe(record: Record, texts: Texts, parents: list[str], outcome: str | None = None) -> NodeInfo:
     """`outcome` is that of a node which is not on record."""
-    label = record.label
+    signed = record.label or record.remark
     return NodeInfo.model_validate(
         record._asdict()
         | {
@@ -118,10 +119,10 @@ def describe(record: Record, texts: Texts, parents: list[str], outcome: str | No
             "degree": None if outcome else record.degree,
             "text": texts.text(record.text),
             "parents": parents,
-            "complete": record.complete and not outcome,
-            "labelled_at": label and _signed_at(label),
-            "by": label and label.by,
-            "reason": label and label.reason,
+            "complete": record.complete and record.listed >= (record.counted or 0) and not outcome,
+            "labelled_at": signed and _signed_at(signed),
+            "by": signed and signed.by,
+            "reason": signed and signed.reason,
             "labels": [LabelInfo(**vote._asdict() | {"at": _signed_at(vote)}) for vote in record.votes],
             "conflict": record.conflict,
         }
@@ -157,12 +158,13 @@ def nodes(state: State, wanted: NodeFilter, now: float) -> Page[NodeInfo]:
         parked = [*state.leases.parked, *expiry.due(state, now, "parked")]
         placed = enumerate(map(graph.ids.find, parked[start:]), start)
     elif outcome == "seen":
-        held = [
-            node for node in (*state.leases.live, *state.leases.waiting) if state.missing(node) == "fetch"
-        ]
+        held = {*state.leases.live, *state.leases.waiting} - {*expiry.due(state, now, "parked", None)}
         offered = state.frontier.open.copy()
-        offered[list(map(graph.ids.find, held))] = True
-        placed = ((vertex, vertex) for vertex in map(int, start + np.flatnonzero(offered[start:])))
+        offered[
+            [graph.ids.find(node) for node in held if node in state.leases.live or state.on_offer(node)]
+        ] = True
+        vertices = map(int, start + np.flatnonzero(offered[start:]))
+        placed = ((vertex, vertex) for vertex in vertices if vertex not in state.records)
     else:
         order = state.records.order
         placed = (
@@ -240,7 +242,7 @@ def title(state: State, vertex: int) -> str | None:
     return text and text[:TITLE_LENGTH]
 
 
-def _signed_at(vote: Vote) -> datetime | None:
+def _signed_at(vote: Vote | Remark) -> datetime | None:
     return moment(vote.at) if vote.by or vote.reason else None
 
 

@@ -116,6 +116,8 @@ class SessionInfo(Answer):
     """Why the encoder cannot be had. The session then runs on words alone."""
     candidates: int = 0
     """How many nodes were added as candidates."""
+    fetched: int = 0
+    """The nodes that picks fetched. `spent` also counts pages, gone nodes and dearer reports."""
     pages: int = 0
     """Fetched nodes whose next page of links is on offer, now or after a wait."""
     unlabelled: int = 0
@@ -159,8 +161,10 @@ class NodeInfo(Answer):
     """Whether all its links have been read."""
     more: str | None = None
     """The cursor of its next page of links."""
+    cost: int = 0
+    """The units spent on its fetches and pages."""
     by: str | None = None
-    """With `reason` and `labelled_at`: of the label that holds."""
+    """With `reason` and `labelled_at`: of the label that holds or, without one, of the report."""
     reason: str | None = None
     labelled_at: datetime | None = None
     labels: list[LabelInfo] = []

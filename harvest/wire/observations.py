@@ -25,9 +25,11 @@ from harvest.wire.base import (
 )
 
 MAX_CURSOR_LENGTH = 16_384
-PROVENANCE = {"imported", "step", "learner", "via", "parents", "depth", "aliases", "complete"}
+EXPORTED = "imported"
+"""A field that tells a line of the JSON Lines export from what a crawler sends."""
+PROVENANCE = {"imported", "step", "learner", "via", "parents", "depth", "aliases", "cost"}
 PROVENANCE |= {"labelled_at", "labels", "conflict"}
-"""The fields of an exported node that say how its session came by it."""
+"""The fields of such a line that say how its session came by the node."""
 
 Outcome = Literal["ok", "unlabelled", "gone", "retry"]
 Text = Annotated[str, Field(strict=True, max_length=MAX_TEXT_LENGTH)]
@@ -75,8 +77,12 @@ def link_ids(links: list[Link]) -> list[str]:
     return [link["node"] if isinstance(link, dict) else link for link in links]
 
 
+def _is_exported(fields: object) -> bool:
+    return isinstance(fields, dict) and EXPORTED in fields and "outcome" in fields
+
+
 class Candidate(Model):
-    """A node that is on offer without a parent, as a search result is."""
+    """A node on offer without a parent, as a search result is. A line of the JSON Lines export is one too."""
 
     node: NodeId
     text: Text | None = None
@@ -87,6 +93,13 @@ class Candidate(Model):
     neighbors: Links = Field(default_factory=list)
     """Links that are known at no cost, such as a paper's references."""
     in_neighbors: Links | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_provenance(cls, fields: Any) -> Any:
+        if not _is_exported(fields):
+            return fields
+        return {name: value for name, value in fields.items() if name in cls.model_fields}
 
 
 class Observation(Model):
@@ -114,30 +127,37 @@ class Observation(Model):
     """With `retry`: the seconds to wait before the node is offered again."""
     more: Cursor | None = None
     """More links can be had: the source's cursor for them, which the session hands back unread."""
+    complete: Flag | None = None
+    """False where the source stops short of the list's end, and has neither a cursor nor a count to give."""
     cursor: Cursor | None = None
     """The page that this answers, as its pick named it."""
     cost: Count | None = None
     """In units of the budget. By default 1 for whatever was picked, and 0 for anything else."""
     by: Name | None = None
-    """Who gave the label."""
+    """Who gave the label, or the outcome."""
     reason: Note | None = None
     """Why."""
 
     @model_validator(mode="before")
     @classmethod
     def _without_provenance(cls, fields: Any) -> Any:
-        if not (isinstance(fields, dict) and "imported" in fields):
+        if not _is_exported(fields):
             return fields
-        if fields.get("outcome") == "gone":
-            return {"node": fields.get("node"), "outcome": "gone"}
-        return {name: value for name, value in fields.items() if name not in PROVENANCE}
+        if fields["outcome"] == "seen":
+            raise ValueError("this line is of a node that was never fetched: add it as a candidate")
+        dropped = PROVENANCE | ({"complete"} if fields.get("degree") is not None else set())
+        if fields["outcome"] == "gone":
+            dropped |= {"target", "neighbors", "in_neighbors", "more"}
+            dropped |= set() if fields.get("target") is None else {"by", "reason"}  # They are the label's.
+        return {name: value for name, value in fields.items() if name not in dropped}
 
     @model_validator(mode="after")
     def _fits_outcome(self) -> Self:
         if self.outcome == "ok":
             if self.target is None and self.cursor is None:
                 raise ValueError(
-                    "target is missing: give true or false, or the outcome unlabelled, gone or retry"
+                    "target is missing: give true or false, the outcome unlabelled, gone or retry, "
+                    "or the cursor of the page that this answers"
                 )
         elif self.outcome == "unlabelled":
             if self.target is not None:

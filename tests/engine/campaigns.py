@@ -1,5 +1,8 @@
 """Small moves that the engine's tests share."""
 
+import io
+import json
+
 from harvest import Session
 
 
@@ -19,9 +22,9 @@ def report(session, node, target=True, neighbors=(), **fields):
     return session.observe({"node": node, "target": target, "neighbors": list(neighbors), **fields}).status
 
 
-def star(leaves, budget=100, **settings):
+def star(leaves, budget=100, new=Session, **settings):
     """A session whose seed, a target, has been fetched and has these neighbours."""
-    session = Session(budget, ["hub"], random_seed=0, **settings)
+    session = new(budget, ["hub"], random_seed=0, **{"encoder": None} | settings)
     report(session, *picked(session), neighbors=leaves)
     return session
 
@@ -33,6 +36,16 @@ def advance(session, fetch, steps):
         picks += batch
         session.observe(fetch(batch[0].node))
     return picks
+
+
+def offered(session):
+    return sorted(each.node for each in session.frontier().items)
+
+
+def lines(session, **options):
+    """The JSON Lines export, by node."""
+    session.export(file := io.BytesIO(), "jsonl", **options)
+    return {line["node"]: line for line in map(json.loads, file.getvalue().splitlines())}
 
 
 def counts(session, *names):

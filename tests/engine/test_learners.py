@@ -181,7 +181,9 @@ def test_the_service_takes_the_learners_that_packages_register(tmp_path, monkeyp
     (tmp_path / "newest.py").write_text(PLUGIN)
     (metadata := tmp_path / "newest-1.0.dist-info").mkdir()
     (metadata / "METADATA").write_text("Name: newest\nVersion: 1.0\n")
-    (metadata / "entry_points.txt").write_text("[harvest.learners]\nnewest = newest:Newest\n")
+    (metadata / "entry_points.txt").write_text(
+        "[harvest.learners]\nnewest = newest:Newest\nbroken = missing:Learner\n"
+    )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     with Server(tmp_path / "harvest.db") as server, Client(server.url) as client:
         for learner, expected in (("newest", "c"), ({"name": "newest", "sign": -1}, "a")):
@@ -190,3 +192,20 @@ def test_the_service_takes_the_learners_that_packages_register(tmp_path, monkeyp
             assert session.next().picks[0].node == expected
         with pytest.raises(InvalidInput, match="unknown"):
             client.create(5, strategy="newest:Newest")
+
+        # One that fails to load stops only the sessions that name it.
+        assert picked(client.create(5, ["a"], encoder=None)) == ["a"]
+        assert client.strategies().learners.keys() - LEARNERS.keys() == {"newest"}
+        with pytest.raises(InvalidInput, match=r"'broken' \(missing:Learner\) fails to load"):
+            client.create(5, strategy="broken")
+
+
+def test_a_replay_takes_the_users_own_learners(network):
+    log, strategy = [], {"learners": [Ridge(), "mod", Ridge(alpha=9)]}
+    session = Session(60, network.draw_starts(1), strategy=strategy, random_seed=0, journal=log.append)
+    advance(session, network.fetch, 40)
+    with pytest.raises(InvalidInput, match="give it to replay"):
+        Session.replay(log)
+    copy = Session.replay(log, learners=[Ridge(), Ridge(alpha=9)], id=session.id)
+    assert copy.info() == session.info()
+    assert {"Ridge", "Ridge'"} <= {pick.learner for pick in advance(copy, network.fetch, 20)}

@@ -1,16 +1,9 @@
 """The budget, leases and failed fetches."""
 
-import pytest
-
 from harvest import Session
-from tests.engine.campaigns import Clock, counts, picked, report, star
+from tests.engine.campaigns import counts, offered, picked, report, star
 
 LEAVES = [f"n{number}" for number in range(40)]
-
-
-@pytest.fixture
-def clock():
-    return Clock()
 
 
 def test_a_dead_workers_nodes_are_offered_again_and_no_learner_is_blamed(clock):
@@ -112,3 +105,33 @@ def test_held_seeds_cost_later_picks_nothing_and_keep_their_turn(clock, monkeypa
     clock.now += 60
     picks = session.next(31).picks
     assert [(pick.node, pick.learner) for pick in picks] == [(node, "seed") for node in [*LEAVES[:30], "n31"]]
+
+
+def test_every_view_sees_a_lapse_before_it_is_logged(clock):
+    session = Session(10, ["retried", "lapsed", "paged"], clock=clock)
+    picked(session, 3)
+    report(session, "paged", more="2")
+    picked(session)
+    session.observe({"node": "retried", "outcome": "retry", "retry_after": 30})
+    summary = session.core.summary()  # The list of a server's sessions reads this.
+    for seconds, status, leased, on_offer in [
+        (0, "wait", 2, []),
+        (31, "ready", 2, ["retried"]),
+        (300, "ready", 0, ["lapsed", "paged", "retried"]),
+    ]:
+        clock.now += seconds
+        assert counts(session, "status", "leased") == (status, leased) and offered(session) == on_offer
+        assert summary.at(clock.now) == session.info()
+    assert counts(session, "frontier", "pages") == (2, 1)
+    listed = {(each.node, each.learner, each.cursor) for each in session.frontier().items}
+    assert listed == {(pick.node, pick.learner, pick.cursor) for pick in session.next(5).picks}
+
+
+def test_a_last_lapse_parks_a_node_in_every_view(clock):
+    session = star(["a"], clock=clock)
+    for _ in range(5):
+        assert picked(session) == ["a"]
+        clock.now += 301
+    assert counts(session, "status", "parked", "frontier") == ("exhausted", 1, 0) and not offered(session)
+    assert [node.node for node in session.nodes(outcome="parked").items] == ["a"]
+    assert session.node("a").outcome == "parked" and not session.nodes(outcome="seen").items

@@ -1,7 +1,10 @@
 """Whatever the calls, any prefix of the log replays to the state that the session had then."""
 
+import gzip
 import io
+import json
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +15,7 @@ from harvest import InvalidInput, Session
 from harvest.engine import events
 from harvest.features import Feature
 from tests.engine.campaigns import Clock
+from tests.service.test_frozen import as_of_then
 
 node = st.sampled_from("abcdefghijkl")
 nodes = st.lists(node, max_size=4)
@@ -23,13 +27,16 @@ label = st.fixed_dictionaries({"target": st.booleans()}, optional={"by": st.samp
 finding = st.builds(
     dict.__or__,
     label | st.just({"outcome": "unlabelled"}),
-    st.fixed_dictionaries({"neighbors": links}, optional={"more": cursor, "text": st.sampled_from("tu")}),
+    st.fixed_dictionaries(
+        {"neighbors": links},
+        optional={"more": cursor, "text": st.sampled_from("tu"), "complete": st.just(False)},
+    ),
 )
 answer = st.one_of(
     finding,
     st.builds(lambda found, other: found | {"same_as": other}, finding, node),
     st.builds(lambda found, page: found | {"cursor": page, "cost": 2}, finding, cursor),
-    st.just({"outcome": "gone"}),
+    st.fixed_dictionaries({"outcome": st.just("gone")}, optional={"cursor": cursor}),
     st.just({"outcome": "retry"}),
 )
 observation = st.builds(lambda node, fields: {"node": node, **fields}, node, answer)
@@ -94,7 +101,14 @@ def check_leases_and_features(session, before):
     )
     waiting = [node for node, until in state.leases.waiting.items() if until > session.core.time()]
     assert info.frontier + info.pages == len(offered) + sum(bool(state.on_offer(node)) for node in waiting)
-    assert info.spent == sum(step.cost for step in session.history().items)
+    steps, nodes = session.history().items, session.nodes().items
+    assert info.spent == sum(step.cost for step in steps) == sum(node.cost for node in nodes)
+    assert info.found <= info.fetched <= len(steps)
+    assert (info.unlabelled, info.gone, info.conflicts) == tuple(
+        len(session.nodes(**wanted).items)
+        for wanted in ({"outcome": "unlabelled"}, {"outcome": "gone"}, {"conflict": True})
+    )
+    assert not any(state.pages_read.has(graph.ids.find(each.node), each.cursor) for each in offered)
     if info.status in ("ready", "exhausted"):
         assert bool(offered) == (info.status == "ready")
     for vertex, node in enumerate(graph.ids.first(len(graph))):
@@ -122,6 +136,7 @@ def test_any_prefix_of_the_log_replays_to_the_live_state(calls, directed, bandit
         strategy={"bandit": bandit, "learners": ["mod", "logistic", "random_forest"]},
         directed=directed,
         random_seed=0,
+        encoder=None,
         clock=clock,
         journal=lambda event: log.append(events.encode(event)),
     )
@@ -135,6 +150,38 @@ def test_any_prefix_of_the_log_replays_to_the_live_state(calls, directed, bandit
         follower.catch_up(map(events.decode, log[follower.core.version : length]))
         assert picture(follower) == expected
     assert picture(Session.replay(map(events.decode, log), id=session.id, clock=clock)) == expected
+
+
+@settings(max_examples=50)
+@given(st.lists(call, min_size=10, max_size=30))
+def test_a_call_whose_journal_raises_changes_nothing(calls):
+    def journal(event):
+        if failing:
+            raise OSError("the disk is full")
+        log.append(event)
+
+    clock, log, failing = Clock(), [], False
+    session = Session(20, ["a", "b"], strategy="mod", encoder=None, clock=clock, journal=journal)
+    for name, argument in calls:
+        before, failing = picture(session), name != "sleep"
+        if failing:
+            with suppress(OSError):
+                perform(session, clock, name, argument)
+            assert picture(session) == before
+        failing = False
+        perform(session, clock, name, argument)
+    assert picture(Session.replay(log, id=session.id, clock=clock)) == picture(session)
+
+
+def test_logs_of_release_1_replay_to_what_it_answered():
+    """That release wrote these, for random calls on a few nodes, with merges, failures and lapses."""
+    for line in gzip.decompress(Path(__file__).with_name("release-1.jsonl.gz").read_bytes()).splitlines():
+        then, clock = json.loads(line), Clock()
+        clock.now = then.pop("now")
+        session = Session.replay(map(events.decode, then.pop("log")), id=then["info"]["id"], clock=clock)
+        assert then.pop("frontier") == sorted(each.node for each in session.frontier().items)
+        now = {name: getattr(session, name)().model_dump(mode="json") for name in then}
+        assert as_of_then(now, then) == then
 
 
 def test_a_log_from_a_newer_release_is_refused():

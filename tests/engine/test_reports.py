@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from harvest import InvalidInput, Observation, Session
-from tests.engine.campaigns import advance, counts, picked, report, star
+from harvest.wire.observations import PROVENANCE
+from tests.engine.campaigns import advance, counts, lines, offered, picked, report, star
 
 
 def test_numpys_values_mean_what_pythons_do():
@@ -160,3 +161,110 @@ def test_an_observation_that_was_changed_after_it_was_built_cannot_half_apply(li
     observation.neighbors = [link]
     session.observe(observation)
     assert picked(session) == ["7"]
+
+
+def test_a_further_report_adds_what_is_new_at_no_cost(new):
+    session = star(["b"], new=new)
+    first = {"text": "old", "attributes": {"year": 2008, "venue": "x"}}
+    second = {"neighbors": ["c", "d"], "text": "new", "attributes": {"year": 2009}}
+    statuses = [report(session, "hub", **fields) for fields in (first, second, second, first)]
+    assert statuses == ["extended", "extended", "duplicate", "duplicate"]
+    hub = session.node("hub")
+    assert (hub.text, hub.attributes, hub.degree) == ("new", {"year": 2009, "venue": "x"}, 3)
+    assert report(session, "hub", False, ["e"]) == "conflict"
+    assert offered(session) == ["b", "c", "d", "e"] and counts(session, "spent", "found") == (1, 1)
+    assert [report(session, "hub", neighbors=["f"], cost=3) for _ in range(2)] == ["extended", "duplicate"]
+    assert counts(session, "spent", "fetched") == (4, 1)
+
+
+def test_a_node_keeps_its_first_hint_whatever_follows_in_the_list():
+    session = star([{"node": "a", "text": "first"}, {"node": "a", "text": "second"}, {"node": "a"}])
+    assert session.node("a").text == "first"
+
+
+def test_a_gone_node_is_tried_again_as_a_seed(new):
+    session = star(["a"], new=new)
+    for outcome in ({"outcome": "gone", "reason": "404"}, {"outcome": "gone"}, {"target": True}):
+        assert session.observe({"node": picked(session)[0], **outcome}).status == "recorded"
+        assert session.next().status == "exhausted"
+        assert session.node("a").reason == ("404" if "outcome" in outcome else None)
+        assert bool(session.add_seeds(["a"]).changed) == ("outcome" in outcome)
+    assert counts(session, "spent", "fetched", "found", "gone") == (4, 2, 2, 0)
+    assert (session.node("a").step, session.node("a").cost) == (4, 3)
+
+
+def test_a_fetched_node_can_go_and_come_back(new):
+    session = star(["a"], new=new)
+    report(session, "hub", more="2")
+    gone = {"node": "hub", "outcome": "gone"}
+    assert [session.observe(gone).status for _ in range(2)] == ["recorded", "duplicate"]
+    assert counts(session, "spent", "found", "gone") == (1, 1, 1) and offered(session) == ["a"]
+    session.add_seeds(["hub"])
+    (pick,) = session.next().picks
+    assert (pick.node, pick.cursor, report(session, "hub")) == ("hub", None, "recorded")
+    assert counts(session, "spent", "found", "gone", "pages") == (2, 1, 0, 1)
+
+
+def test_links_keep_their_direction_and_nodes_their_parents(new):
+    session = new(10, directed=True)
+    report(session, "a", neighbors=["x"], in_neighbors=["y"])
+    report(session, "b", neighbors=["y"], in_neighbors=["x", "a"])
+    report(session, "x", neighbors=["a"])
+    report(session, "late", neighbors=["x"])
+    assert [session.node(node).parents for node in "axy"] == [[], ["a", "b"], ["a", "b"]]
+    links = {node: (line["neighbors"], line.get("in_neighbors")) for node, line in lines(session).items()}
+    assert links == {
+        "a": (["x", "b"], ["x", "y"]),
+        "b": (["y"], ["x", "a"]),
+        "x": (["a", "b"], None),
+        "late": (["x"], None),
+    }
+
+
+def test_a_merged_parent_stays_a_parent():
+    session = star(["fetched", "waiting"])
+    report(session, "fetched")
+    report(session, "twin")
+    report(session, "hub", same_as="twin")
+    assert session.node("fetched").parents == session.node("waiting").parents == ["twin"]
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_line_of_the_export_is_an_observation(new, directed):
+    session = star(["gone", "later", "paged", "capped", "counted", "seen"], new=new, directed=directed)
+    session.release(set(picked(session, 6)) & {"seen"})
+    session.observe({"node": "gone", "outcome": "gone", "text": "moved", "by": "crawler", "reason": "404"})
+    session.observe({"node": "later", "outcome": "unlabelled", "neighbors": ["hub"], "attributes": {"n": 1}})
+    for node, fields in {
+        "paged": {"more": "2", "cost": 3, "by": "ann", "reason": "fits", "text": "Title"},
+        "capped": {"complete": False, "in_neighbors": ["seen"] if directed else None},
+        "counted": {"degree": 50, "same_as": "alias"},
+    }.items():
+        report(session, node, neighbors=["hub"], **fields)
+    exported, copy = lines(session), new(10, directed=directed)
+    assert {each.status for each in session.report(list(exported.values())).results} == {"duplicate"}
+    assert {each.status for each in copy.report(list(exported.values())).results} == {"imported"}
+    for node, line in lines(copy).items():
+        assert {name for name in line if line[name] != exported[node][name]} <= PROVENANCE
+    assert [node for node, line in exported.items() if not line["complete"]] == ["paged", "capped", "alias"]
+    assert counts(copy, "spent", "imported", "pages") == (0, 6, 1) and exported["paged"]["cost"] == 3
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda session, text: report(session, "a", text=text),
+        lambda session, text: report(session, "a", neighbors=[{"node": "b", "text": text}]),
+        lambda session, text: report(session, "a", attributes={"title": text}),
+        lambda session, text: report(session, "a", attributes={text: 1}),
+        lambda session, text: report(session, "a", more=text),
+        lambda session, text: session.add_candidates([{"node": "a", "text": text}]),
+        lambda session, text: session.relabel({"a": True}, reason=text),
+        lambda session, text: session.update(topic=text),
+        lambda session, text: session.nodes(search=text),
+    ],
+)
+def test_half_an_emoji_is_named(new, call):
+    with pytest.raises(InvalidInput, match="lone surrogate") as refusal:
+        call(new(1), "cut \ud83d")
+    assert str(refusal.value).encode()

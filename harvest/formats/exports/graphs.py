@@ -28,6 +28,7 @@ FIELDS = {
     "text": "string",
     "parents": "string",
     "complete": "boolean",
+    "cost": "long",
     "labelled_at": "string",
     "by": "string",
     "reason": "string",
