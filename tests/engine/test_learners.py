@@ -201,7 +201,7 @@ def test_the_service_takes_the_learners_that_packages_register(tmp_path, monkeyp
 
 
 def test_a_replay_takes_the_users_own_learners(network):
-    log, strategy = [], {"learners": [Ridge(), "mod", Ridge(alpha=9)]}
+    log, strategy = [], {"bandit": "round_robin", "learners": [Ridge(), "mod", Ridge(alpha=9)]}
     session = Session(60, network.draw_starts(1), strategy=strategy, random_seed=0, journal=log.append)
     advance(session, network.fetch, 40)
     with pytest.raises(InvalidInput, match="give it to replay"):

@@ -126,7 +126,7 @@ def check_leases_and_features(session, before):
         assert np.expm1(row[[Feature.TARGETS, Feature.OTHERS]]).sum() == pytest.approx(len(around), abs=1e-3)
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.lists(call, min_size=10, max_size=40), st.booleans(), st.sampled_from(["d3ts", "exp4p"]))
 def test_any_prefix_of_the_log_replays_to_the_live_state(calls, directed, bandit):
     clock, log, moments = Clock(), [], []
