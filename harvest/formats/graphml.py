@@ -3,11 +3,11 @@
 from io import BytesIO
 from xml.etree.ElementTree import Element, iterparse
 
-from harvest.formats.links import Network
+from harvest.formats.links import LinkList
 from harvest.formats.objects import node_table
 
 
-def read_graphml(data: bytes, source: str) -> Network:
+def read_graphml(data: bytes, source: str) -> LinkList:
     """Nested graphs are flattened. Data under a key that is not declared takes the key for its name."""
     names: dict[str, str] = {}
     defaults: dict[str, str] = {}
@@ -38,7 +38,7 @@ def read_graphml(data: bytes, source: str) -> Network:
         node: defaults | {names.get(key, key): value for key, value in values.items()}
         for node, values in nodes.items()
     }
-    return Network(nodes=node_table(named, source)).add(links)
+    return LinkList(nodes=node_table(named, source)).add(links)
 
 
 def _need(element: Element, name: str) -> str:

@@ -30,7 +30,7 @@ SIDES = ("left:", "right:")
 
 
 @dataclass
-class Network:
+class LinkList:
     """The links that a file holds, and what it says of their direction and of the nodes."""
 
     places: dict[str, int] = field(default_factory=dict)
@@ -45,7 +45,7 @@ class Network:
     reading: str = ""
     """How the file was understood."""
 
-    def add(self, links: Iterable[tuple[str, str, bool | None]]) -> "Network":
+    def add(self, links: Iterable[tuple[str, str, bool | None]]) -> "LinkList":
         """Add links, each with whether it is directed. If any is, the undirected ones run both ways."""
         places, ends, two_way = self.places, self.ends, array("i")
         for start, end, directed in links:
@@ -91,7 +91,7 @@ def edge_list(
     ends: tuple[str, str] | None = None,
     listed: Collection[str] = (),
     sure: bool = False,
-) -> Network:
+) -> LinkList:
     """The links in a table, whose `text` may declare their kind.
 
     `ends` names the two columns, `listed` has a node table's ids, and `sure` rules out an adjacency list.
@@ -137,7 +137,7 @@ def edge_list(
         return IS_DIRECTED.get(cell.casefold())
 
     skip = not (table.header or ends) and _hides_header(table, start, end, listed)
-    network = Network(directed=IS_DIRECTED.get(word), bipartite=word == "bip").add(
+    network = LinkList(directed=IS_DIRECTED.get(word), bipartite=word == "bip").add(
         (node(line, row, start), node(line, row, end), None if kind is None else direction(line, row[kind]))
         for line, row in islice(table, skip, None)
     )
@@ -145,7 +145,7 @@ def edge_list(
     return network
 
 
-def adjacency_list(text: str, source: str) -> Network:
+def adjacency_list(text: str, source: str) -> LinkList:
     """Each line has a node, perhaps with a colon, and then its neighbours."""
     text = re.sub(r"(?m)^#.*", "", text)
     separator = next((mark for mark in "\t,;" if mark in text), " ")
@@ -155,7 +155,7 @@ def adjacency_list(text: str, source: str) -> Network:
         for place, (_, cells) in enumerate(records(text, separator, source))
         if place or name_key(cells[0]) not in map(name_key, ID_NAMES + SOURCE_NAMES)
     )
-    network = Network(reading=f"{source}: a node and its neighbours on each line.")
+    network = LinkList(reading=f"{source}: a node and its neighbours on each line.")
     return network.add((start, end, None) for start, *others in rows for end in others if start and end)
 
 

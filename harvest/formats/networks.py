@@ -9,7 +9,7 @@ from typing import Any, Literal
 from harvest.errors import InvalidInput
 from harvest.formats import links
 from harvest.formats.graphml import read_graphml
-from harvest.formats.links import Network
+from harvest.formats.links import LinkList
 from harvest.formats.objects import from_networkx
 from harvest.formats.tables import File, decode, read_bytes
 
@@ -31,7 +31,7 @@ def read_network(
     kind: GraphKind | None = None,
     ends: tuple[str, str] | None = None,
     listed: Collection[str] = (),
-) -> Network:
+) -> LinkList:
     """The graph in a file. Without a `kind`, its first lines or its name decide, or else it is an edge list.
 
     For `ends` and `listed`, see `links.edge_list`.
@@ -71,13 +71,13 @@ def read_network(
     return network
 
 
-def _gexf(data: bytes, source: str) -> Network:
+def _gexf(data: bytes, source: str) -> LinkList:
     import networkx
 
     return from_networkx(networkx.read_gexf(BytesIO(data)), source)
 
 
-def _gml(text: str, source: str, listed: Collection[str]) -> Network:
+def _gml(text: str, source: str, listed: Collection[str]) -> LinkList:
     import networkx
 
     # Many published files repeat a link, which NetworkX allows in a multigraph only.
@@ -89,7 +89,7 @@ def _gml(text: str, source: str, listed: Collection[str]) -> Network:
     return from_networkx(graph, source)
 
 
-def _pajek(text: str, source: str, listed: Collection[str]) -> Network:
+def _pajek(text: str, source: str, listed: Collection[str]) -> LinkList:
     """NetworkX reads all that follows the first section of links as more of it, so each is passed alone."""
     import networkx
 
@@ -118,14 +118,14 @@ def _pajek(text: str, source: str, listed: Collection[str]) -> Network:
     return network.add(found)
 
 
-def _matrix_market(data: bytes) -> Network:
+def _matrix_market(data: bytes) -> LinkList:
     """Nodes are numbered from 1, as in the file."""
     from scipy.io import mminfo, mmread
     from scipy.sparse import coo_array
 
     rows, columns, *_, symmetry = mminfo(BytesIO(data))
     starts, ends = ((places + 1).tolist() for places in coo_array(mmread(BytesIO(data))).nonzero())
-    network = Network(directed=symmetry == "general" and rows == columns, bipartite=rows != columns)
+    network = LinkList(directed=symmetry == "general" and rows == columns, bipartite=rows != columns)
     return network.add((str(start), str(end), None) for start, end in zip(starts, ends, strict=True))
 
 

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 
 from harvest.errors import InvalidInput
-from harvest.formats.links import Network
+from harvest.formats.links import LinkList
 from harvest.formats.tables import Table, name_key
 
 
-def from_networkx(graph: Any, source: str = "the graph") -> Network:
+def from_networkx(graph: Any, source: str = "the graph") -> LinkList:
     """The links of any NetworkX graph, with its nodes' data as the node table."""
     ids = {node: str(node) for node in graph}
     if len(set(ids.values())) < len(ids):
         raise InvalidInput(f"{source} has nodes that differ only in type, such as 1 and '1'")
     defaults = graph.graph.get("node_default", {})
     data = {ids[node]: defaults | values for node, values in graph.nodes(data=True)}
-    network = Network(directed=graph.is_directed(), nodes=node_table(data, source))
+    network = LinkList(directed=graph.is_directed(), nodes=node_table(data, source))
     return network.add((ids[start], ids[end], None) for start, end in graph.edges())
 
 

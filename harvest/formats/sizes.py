@@ -125,7 +125,7 @@ def _histogram(table: Table, sizes: int | None, counts: int | None, others: list
     return SizeCounts(found, table.describe({sizes: "a size", counts: "the number of sets of that size"}))
 
 
-def _degrees(network: links.Network, degree: Degree | None) -> SizeCounts:
+def _degrees(network: links.LinkList, degree: Degree | None) -> SizeCounts:
     degree = degree or ("undirected" if network.directed is False else "in")
     pairs = np.array(network.ends, np.int64).reshape(-1, 2)
     pairs = pairs[pairs[:, 0] != pairs[:, 1]]

@@ -31,7 +31,7 @@ class RunMean:
 
 
 @dataclass(frozen=True)
-class Summary:
+class StrategySummary:
     strategy: str
     found: RunMean
     difference: RunMean | None
@@ -58,7 +58,7 @@ class Comparison:
     budget: int
     runs: dict[str, list[Run]]
 
-    def summaries(self) -> list[Summary]:
+    def summaries(self) -> list[StrategySummary]:
         found = {name: np.array([run.found for run in runs]) for name, runs in self.runs.items()}
         first, best = next(iter(found)), max(counts.mean() for counts in found.values())
         most = self.budget
@@ -67,7 +67,7 @@ class Comparison:
             queries = sum(len(run.hits) for run in runs)
             pulls = Counter(learner for run in runs for learner in run.learners if learner != "seed")
             summaries.append(
-                Summary(
+                StrategySummary(
                     strategy=name,
                     found=RunMean.of(found[name], 0, most),
                     difference=None if name == first else RunMean.of(found[name] - found[first], -most, most),

@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from harvest.errors import InvalidInput
-from harvest.formats.links import ID_NAMES, SIDES, Network, edge_list, plain_id
+from harvest.formats.links import ID_NAMES, SIDES, LinkList, edge_list, plain_id
 from harvest.formats.networks import GraphKind, read_network
 from harvest.formats.nodes import NODE_NAMES, NodeTable, read_nodes
 from harvest.formats.objects import from_frame, from_networkx
@@ -73,7 +73,7 @@ def load_graph(
     )
 
 
-def _check_header(table: Table, id: str | None, network: Network) -> None:
+def _check_header(table: Table, id: str | None, network: LinkList) -> None:
     if table.header and not id and table.column(*ID_NAMES) is None and table.header[0] in network.places:
         raise InvalidInput(
             f"{table.source}: {table.header} may be a header or a node. Name the ids' column with --id or, "
@@ -99,7 +99,7 @@ def _targets(nodes: NodeTable, value: str) -> list[bool]:
     return [not matches.isdisjoint(rows) for rows in nodes.classes]
 
 
-def _join(network: Network, nodes: NodeTable, targets: list[bool], directed: bool) -> LabelledGraph:
+def _join(network: LinkList, nodes: NodeTable, targets: list[bool], directed: bool) -> LabelledGraph:
     """A node that only the links name is no target."""
     if not network.ends:
         raise InvalidInput("the graph has no links")

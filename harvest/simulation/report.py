@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from harvest.simulation import leaks
-from harvest.simulation.comparison import RunMean, Summary
+from harvest.simulation.comparison import RunMean, StrategySummary
 from harvest.simulation.graph import LabelledGraph
 
 
-def table(summaries: Sequence[Summary]) -> str:
+def table(summaries: Sequence[StrategySummary]) -> str:
     rows = [("strategy", "found", "95% interval", "over the first", "regret", "CPU ms/query")]
     rows += [
         (
@@ -28,7 +28,9 @@ def table(summaries: Sequence[Summary]) -> str:
     return "\n".join("  ".join(row) for row in zip(*padded, strict=True))
 
 
-def caveats(graph: LabelledGraph, summaries: Sequence[Summary], budget: int, hints: bool) -> list[str]:
+def caveats(
+    graph: LabelledGraph, summaries: Sequence[StrategySummary], budget: int, hints: bool
+) -> list[str]:
     """What a reader must know before trusting the figures."""
     notes = []
     if graph.unlisted:
