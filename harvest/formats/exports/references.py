@@ -15,55 +15,34 @@ from harvest.wire import LabelInfo, NodeInfo
 FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)'*(\s*[=+@-]|[\t\r])", re.ASCII)
 LINE_BREAKS = re.compile(r"[\x00-\x1f\x85\u2028\u2029]+")
 CITATION = (*TEXT_ATTRIBUTES, "authors", "year", "retracted")
-COLUMNS = [
-    "node",
-    "included",
-    "title",
-    "abstract",
-    "authors",
-    "year",
-    "venue",
-    "doi",
-    "url",
-    "outcome",
-    "imported",
-    "step",
-    "learner",
-    "via",
-    "depth",
-    "degree",
-    "aliases",
-    "attributes",
-    "type",
-    "volume",
-    "issue",
-    "pages",
-    "pmid",
-    "openalex",
-    "retracted",
-    "by",
-    "reason",
-    "decided_at",
-    "conflict",
-]
+COLUMNS = (
+    *("node", "included", "title", "abstract", "authors", "year", "venue", "doi", "url", "outcome"),
+    *("imported", "step", "learner", "via", "depth", "degree", "aliases", "attributes"),
+    *("type", "volume", "issue", "pages", "pmid", "openalex", "retracted"),
+    *("by", "reason", "decided_at", "conflict", "cost", "complete", "parents"),
+)
 ASREVIEW_NOTES = {True: "ASReview_relevant", False: "ASReview_irrelevant", None: "ASReview_not_seen"}
 
 
 def csv_rows(results: Results) -> Iterator[str]:
     # Excel reads UTF-8 only after a byte order mark. ASCII needs none, and a program may not expect one.
-    shown = (str((n.node, n.text, n.attributes, n.aliases, n.via, n.by, n.reason)) for n in results.nodes())
+    shown = (
+        str((n.node, n.text, n.attributes, n.aliases, n.parents, n.by, n.reason)) for n in results.nodes()
+    )
     yield "\ufeff" * (not all(map(str.isascii, shown))) + _row(*COLUMNS)
     for node in results.nodes():
         cited, attributes = _reference(node), node.attributes or {}
         # One column holds the other attributes: with no schema, there can be as many names as nodes.
         others = {name: value for name, value in attributes.items() if name not in CITATION}
         cells = vars(node) | {name: getattr(cited, name) for name in ("abstract", *CITATION)}
+        lists = {"aliases": node.aliases, "parents": node.parents, "attributes": others}
+        cells |= {
+            name: json.dumps(part, ensure_ascii=False) if part else None for name, part in lists.items()
+        }
         cells |= {
             "included": node.target,
             "authors": "; ".join(cited.authors),
             "year": attributes.get("year"),
-            "aliases": json.dumps(node.aliases, ensure_ascii=False) if node.aliases else None,
-            "attributes": json.dumps(others, ensure_ascii=False) if others else None,
             "retracted": attributes.get("retracted"),
             "decided_at": node.labelled_at and node.labelled_at.isoformat(timespec="seconds"),
         }
