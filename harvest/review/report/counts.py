@@ -93,8 +93,8 @@ class ReviewReport(BaseModel):
     stopping: StoppingEvidence
 
 
-def review_report(session: AnySession, recall: float = 0.95) -> ReviewReport:
-    """The report on a session as it stands. `recall` is the share of the relevant records that is sought."""
+def review_report(session: AnySession) -> ReviewReport:
+    """The report on a session as it stands."""
     info = session.info()
     protocol, recipe = ReviewProtocol.kept_in(info), Recipe.kept_in(info.metadata)
     screened = list(screened_nodes(session))
