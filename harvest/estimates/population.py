@@ -19,7 +19,7 @@ MOSTLY_DRAWS = 0.8
 """Where draws are this share of a survey's nodes, its steps add more noise than news to a label's share."""
 
 Figures = TypeVar("Figures", bound=wire.Sampled)
-Summary = Callable[[Design, dict[str, Any]], Figures]
+Summariser = Callable[[Design, dict[str, Any]], Figures]
 """Makes an answer from a design over the crawled nodes, and the fields of `wire.Sampled`."""
 
 
@@ -44,7 +44,7 @@ class Population:
 
     def figures(
         self,
-        summarise: Summary[Figures],
+        summarise: Summariser[Figures],
         classes: Ints,
         *,
         of_degrees: bool = False,

@@ -17,7 +17,7 @@ from harvest.selection.walk import FrontierWalk, Links
 from harvest.wire import FrontierNode, Observation, Status, link_ids
 
 DRAWN_SHARE = 0.9
-"""What a balanced survey spends on uniform draws. Shares lose 5% by it; the steps find the well linked."""
+"""What a balanced survey spends on uniform draws. Shares lose a little; the steps find the well linked."""
 PAGED_SHARE = 0.25
 """The most that it spends on pages, to learn degrees that the source does not give."""
 BUDGET_PER_WALKER = 11
