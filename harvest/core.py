@@ -1,6 +1,6 @@
 """What lies behind a session's calls: the one write path, and the copies that long work is done on."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,9 +12,9 @@ from harvest.engine.events import Choice, Event
 from harvest.engine.results import Results
 from harvest.engine.state import State
 from harvest.formats.archives import MemoryLog
-from harvest.learners import Learner
 from harvest.selection.harvester import Harvester
 from harvest.selection.policy import Policy
+from harvest.selection.strategies import Own
 from harvest.selection.survey import Survey
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Core:
         self,
         id: str,
         created: events.Created,
-        learners: Mapping[str, Learner],
+        learners: Own,
         clock: Clock,
         journal: Journal | None,
     ) -> None:

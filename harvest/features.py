@@ -52,7 +52,9 @@ class Feature(IntEnum):
     OTHERS_OUT = auto()
     HINTED = auto()  # whether it has a hint
     PROMISING = auto()  # whether the caller marked a link to it so
-    HINT = auto()  # how much more like a target its hints are than the average fetched node's
+    HINT = auto()  # how much more like a target its hints are than the frontier's, by the text model
+    TOPIC_WORDS = auto()  # how much more of the topic's words they have; it fades as hits come in
+    TOPIC_MEANING = auto()  # the same for the topic's meaning
 
 
 CONTEXT = int(Feature.TARGETS)

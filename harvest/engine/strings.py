@@ -37,13 +37,16 @@ class Strings:
 
     def add(self, strings: Sequence[bytes]) -> Ints:
         """The numbers of these strings, new or not."""
-        given, most = b"".join(strings), self._count + len(strings)
+        return self.add_packed(b"".join(strings), np.fromiter(map(len, strings), np.int64, len(strings)))
+
+    def add_packed(self, given: bytes, lengths: Ints) -> Ints:
+        """The same, for strings of these lengths that stand end to end."""
+        most = self._count + len(lengths)
         self._bytes = grown(self._bytes, int(self._starts[self._count]) + len(given))
         if most > len(self._hashes):
             self._hashes = grown(self._hashes, most)
             self._starts = grown(self._starts, len(self._hashes) + 1)
             self._slots = _index(self._hashes[: self._count], 2 * len(self._hashes))
-        lengths = np.fromiter(map(len, strings), np.int64, len(strings))
         numbers, self._count = _add(
             self._bytes, self._starts, self._hashes, self._slots, self._key, self._count, given, lengths
         )

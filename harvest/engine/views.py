@@ -83,7 +83,7 @@ def summary(
                 failures=state.failures[name],
                 error=state.errors.get(name),
             )
-            for name in dict.fromkeys([*arms, *state.pulls])
+            for name in dict.fromkeys([*arms, *state.pulls, *state.errors])
             if name not in NO_LEARNERS
         ],
         created_at=moment(state.created_at),

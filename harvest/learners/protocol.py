@@ -42,22 +42,28 @@ class Estimator:
         self.estimator, self.shortlist = estimator, shortlist
 
     def fit(self, features: Floats, labels: Floats, rng: np.random.Generator) -> None:
-        from sklearn.base import clone
-
-        model, seed = clone(self.estimator), int(rng.integers(2**31))
-        unseeded = [
-            name
-            for name, value in model.get_params().items()
-            if name.endswith("random_state") and value is None
-        ]
-        model.set_params(**dict.fromkeys(unseeded, seed))
         # All arms share these arrays, and an estimator with `copy=False` works in place.
-        self._model = model.fit(features[:, CONTEXT:].copy(), labels.copy())
+        self._model = seeded_clone(self.estimator, rng).fit(features[:, CONTEXT:].copy(), labels.copy())
 
     def score(self, features: Floats) -> Floats:
-        features = features[:, CONTEXT:].copy()
-        if hasattr(self._model, "decision_function"):
-            return np.asarray(self._model.decision_function(features))
-        if hasattr(self._model, "predict_proba"):
-            return np.asarray(self._model.predict_proba(features))[:, -1]
-        return np.asarray(self._model.predict(features))
+        return decisions(self._model, features[:, CONTEXT:].copy())
+
+
+def seeded_clone(estimator: Any, rng: np.random.Generator) -> Any:
+    """An unfitted copy, whose random states are set if they were not."""
+    from sklearn.base import clone
+
+    model, seed = clone(estimator), int(rng.integers(2**31))
+    unseeded = [
+        name for name, value in model.get_params().items() if name.endswith("random_state") and value is None
+    ]
+    return model.set_params(**dict.fromkeys(unseeded, seed))
+
+
+def decisions(model: Any, rows: Any) -> Floats:
+    """A fitted estimator's finest scores."""
+    if hasattr(model, "decision_function"):
+        return np.asarray(model.decision_function(rows))
+    if hasattr(model, "predict_proba"):
+        return np.asarray(model.predict_proba(rows))[:, -1]
+    return np.asarray(model.predict(rows))

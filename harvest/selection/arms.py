@@ -5,12 +5,13 @@ from contextlib import suppress
 import numpy as np
 
 from harvest.arrays import Floats, Ints
-from harvest.features import Feature
 from harvest.learners import Learner
+from harvest.learners.heuristics import Mod
 from harvest.learners.linear import Linear
 from harvest.selection.evidence import Evidence, TrainingSet
 from harvest.selection.ranking import Ranking
 
+STAND_IN = Mod(hints=4)
 MAX_BACKLOG = 16384
 SPARE = 16
 """How many more of the best-ranked nodes than are needed get fresh scores."""
@@ -111,4 +112,4 @@ class Arm:
 
 def _as_mod(features: Floats) -> Floats:
     """Shifted down, so that these never hide a node that the learner has scored."""
-    return features[:, Feature.TARGETS] - np.float32(100)
+    return STAND_IN.score(features) - np.float32(100)

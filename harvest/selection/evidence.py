@@ -10,7 +10,7 @@ from harvest.engine.events import Choice
 from harvest.engine.graph import OTHER, SHIFT, TARGET, UNKNOWN
 from harvest.engine.state import State
 from harvest.features import PAPER_WIDTH, WIDTH, Feature
-from harvest.selection.hints import HintModel
+from harvest.selection.relevance import Relevance
 from harvest.selection.structure import Structure
 from harvest.selection.terms import Traits
 
@@ -34,12 +34,12 @@ class Pending(NamedTuple):
 
 
 class Evidence:
-    def __init__(self, state: State, paper: bool) -> None:
+    def __init__(self, state: State, relevance: Relevance, paper: bool) -> None:
         self.state, self.graph, self._paper = state, state.graph, paper
         self.structure = Structure(self.graph)
-        self.hints = HintModel(state)
+        self.relevance = relevance
         self.examples = 0
-        self.is_corrected = False
+        self.has_hit = self.is_corrected = False
         """Whether a label has changed since the last fit."""
         self.labels: Ints = np.zeros(16, np.int8)
         """What to learn of each vertex. One that only led to a known node was no hit, whatever that is."""
@@ -57,12 +57,13 @@ class Evidence:
         features = self.structure.features(vertices, left)
         if self._paper:
             return features[:, :PAPER_WIDTH].copy()
-        if self.hints:
-            self.hints.judge(vertices, features[:, Feature.HINTED :])
+        if self.relevance.is_used:
+            self.relevance.fill(vertices, features)
         return features
 
     def make_room(self) -> None:
         self.structure.make_room()
+        self.relevance.make_room()
         self.labels = grown(self.labels, self.graph.capacity)
 
     def read(self, change: changes.Change) -> Choice | None:
@@ -78,7 +79,10 @@ class Evidence:
                 elif not (structure.rows[vertex] or vertex in self._pending):
                     self._keep(vertex, None)
             case changes.Linked(vertex, length):
-                self._stale_around.setdefault(vertex, int(structure.lengths[vertex]))
+                start = int(structure.lengths[vertex])
+                self._stale_around.setdefault(vertex, start)
+                if self.relevance.is_used and not self.graph.fetched[vertex] and start < length:
+                    self.relevance.cite(vertex, self.graph.arcs[vertex][start:length])
                 structure.link(vertex, length)
             case changes.Labelled(vertex, target):
                 return self._label(vertex, target)
@@ -87,9 +91,7 @@ class Evidence:
             case changes.Opened(vertices):
                 self._stale.append(vertices)
             case changes.Shown() if not self._paper:
-                self.hints.add(change)
-                if not self._stale_around or structure.rows[next(reversed(self._stale_around))]:
-                    self._stale.append(change.vertices)
+                self._stale.append(self.relevance.show(change))
         return None
 
     def take_stale(self) -> Ints:
@@ -99,16 +101,16 @@ class Evidence:
         return parts[0] if len(parts) == 1 else np.unique(np.concatenate([np.zeros(0, np.int32), *parts]))
 
     def training_set(self, rng: np.random.Generator) -> TrainingSet | None:
-        """Refit the hint model. Returns what learners should train on, if it has targets and others both."""
+        """Refit the text model. Returns what learners should train on, if it has targets and others both."""
         self.is_corrected = False
         places = np.arange(max(0, self.examples - WINDOW), self.examples) % WINDOW
         places = places[self.labels[self._vertices[places]] > 0]  # A merge takes a vertex's label.
         vertices, features = self._vertices[places], self._rows[places]
-        # Seeds teach the hint model, but nothing like them is ever on the frontier.
+        # Seeds teach the text model, but nothing like them is ever on the frontier.
         usual = features[:, Feature.TARGETS] + features[:, Feature.OTHERS] > 0
-        if self.hints and len(vertices):
-            features[:, Feature.HINT] = (
-                self.hints.fit(vertices, self.labels, rng) * features[:, Feature.HINTED]
+        if self.relevance.is_used:
+            features[:, Feature.HINT :] = (
+                self.relevance.fit(vertices, self.labels, rng) * features[:, [Feature.HINTED]]
             )
             usual |= features[:, Feature.HINTED] > 0
         labels = (self.labels[vertices[usual]] == TARGET).astype(np.float32)
@@ -118,7 +120,9 @@ class Evidence:
 
     @property
     def nbytes(self) -> int:
-        return self.structure.nbytes + self.hints.nbytes + 2 * self._rows.nbytes + 800 * len(self._pending)
+        return (
+            self.structure.nbytes + self.relevance.nbytes + 2 * self._rows.nbytes + 800 * len(self._pending)
+        )
 
     def _keep(self, vertex: int, choice: Choice | None) -> None:
         self._pending[vertex] = Pending(self.features(np.array([vertex], np.int32))[0], choice)
@@ -136,6 +140,7 @@ class Evidence:
         self._stale_around[vertex] = 0
         if target is None:
             return None
+        self.has_hit |= target
         self.is_corrected |= bool(self.labels[vertex])
         return self._learn(vertex, TARGET if target else OTHER)
 
@@ -147,7 +152,8 @@ class Evidence:
             return self._learn(vertex, OTHER) if vertex in self._pending else None
         if (pending := self._pending.pop(vertex, None)) and not self.structure.rows[survivor]:
             self._pending[survivor] = pending
-            self.hints.hand_over(vertex, survivor)
+            if self.relevance.is_used:
+                self.relevance.documents.hand_over(vertex, survivor)
         return None
 
     def _learn(self, vertex: int, label: int) -> Choice | None:

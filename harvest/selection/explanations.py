@@ -1,6 +1,6 @@
 """The frontier for readers: each node with the learner and the evidence behind it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -10,11 +10,13 @@ from harvest.engine import views
 from harvest.engine.frontier import NAMED
 from harvest.engine.graph import OTHER, TARGET
 from harvest.engine.state import State
-from harvest.features import Feature
+from harvest.features import WIDTH, Feature
 from harvest.selection.arms import Arm
 from harvest.selection.evidence import Evidence
 from harvest.wire import FrontierNode
 
+STRIKING_HINT, STRIKING_TOPIC = 0.15, 1.0
+"""Scores that are about a standard deviation above the frontier's."""
 QUEUED = {"seed": "It is a seed.", "random_node": "It was drawn at random.", "walk": "The walk goes there."}
 
 
@@ -37,8 +39,6 @@ def frontier_node(
     sentences = ["It has more links to read." if cursor else QUEUED.get(learner, ""), *reasons]
     if targets or others:
         sentences.append(f"It is linked with {_counted(targets, 'target')} and {_counted(others, 'other')}.")
-    if hints:
-        sentences.append(f"Like the targets, it has: {', '.join(hints)}.")
     return FrontierNode(
         node=node,
         learner="page" if cursor else learner,
@@ -56,16 +56,38 @@ def frontier_node(
 def explain(evidence: Evidence, arms: Sequence[Arm], vertices: list[int]) -> list[FrontierNode]:
     """Each is put down to the arm that ranks it highest among these; the first arm wins a tie."""
     array = np.array(vertices, np.int32)
-    by_arm = _scores(arms, evidence.features(array))
+    features = evidence.features(array)
+    by_arm = _scores(arms, features)
     names, scores = list(by_arm), np.array(list(by_arm.values()))
     keenest = np.argmax([np.searchsorted(np.sort(row), row) for row in scores], axis=0)
-    hints = evidence.hints.evidence(array)
     return [
         frontier_node(
-            evidence.state, vertex, names[keenest[place]], scores[keenest[place], place], hints[place]
+            evidence.state,
+            vertex,
+            names[arm],
+            scores[arm, place],
+            shared,
+            list(_reasons(features[place], shared, of_topic)),
         )
-        for place, vertex in enumerate(vertices)
+        for place, (vertex, arm, (shared, of_topic)) in enumerate(
+            zip(vertices, keenest, evidence.relevance.evidence(vertices), strict=True)
+        )
     ]
+
+
+def _reasons(features: Floats, shared: list[str], of_topic: list[str]) -> Iterator[str]:
+    if len(features) < WIDTH:
+        return
+    if features[Feature.PROMISING]:
+        yield "It is marked as promising."
+    if of_topic:
+        yield f"It has words of the topic: {', '.join(of_topic)}."
+    if features[Feature.TOPIC_MEANING] > STRIKING_TOPIC:
+        yield "Its meaning is near the topic's."
+    if shared:
+        yield f"Like the targets, it has: {', '.join(shared)}."
+    elif features[Feature.HINT] > STRIKING_HINT:
+        yield "What is known of it is like what is sought."
 
 
 def _scores(arms: Sequence[Arm], features: Floats) -> dict[str, Floats]:

@@ -1,7 +1,7 @@
 """The harvesting policy: a bandit chooses a learner, and the learner a node."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,19 +13,21 @@ from harvest.engine.events import Choice
 from harvest.engine.state import State
 from harvest.features import Feature
 from harvest.learners import Learner
-from harvest.learners.heuristics import Mod
+from harvest.learners.heuristics import BreadthFirst, Mod
 from harvest.learners.linear import Logistic
-from harvest.selection import strategies
+from harvest.selection import exploration, strategies
 from harvest.selection.arms import SPARE, Arm
 from harvest.selection.crowding import LATEST, crowding
 from harvest.selection.evidence import Evidence
 from harvest.selection.explanations import explain
-from harvest.selection.paging import Paging
+from harvest.selection.paging import PageValues
 from harvest.selection.policy import Policy
+from harvest.selection.relevance import Relevance
 from harvest.wire import FrontierNode, Pull, Status, Strategy
 
 GROWTH, LONGEST_GAP = 0.05, 250
 """Learners are refitted when their examples have grown by this share, or by this many."""
+TEXT_MODEL = "text_model"
 RESCORED = 8192
 """The most nodes to score again after a refit. A larger frontier is swept a stretch at a time."""
 
@@ -37,18 +39,22 @@ class Nominee(NamedTuple):
 
 
 class Harvester(Policy):
-    def __init__(self, state: State, own_learners: Mapping[str, Learner]) -> None:
+    def __init__(self, state: State, own: strategies.Own) -> None:
         strategy, self._seed = state.settings.strategy, state.settings.random_seed or 0
         assert isinstance(strategy, Strategy)
         self.state, self._warmup = state, strategy.warmup
-        self.evidence = Evidence(state, paper=strategy.features == "paper")
         self.bandit = strategies.build_bandit(strategy)
         salt = int(np.random.default_rng(self._seed).integers(2**31))
+        learners = [strategies.build_learner(learner, own) for learner in strategy.learners]
+        reads_text = any(getattr(learner, "reads_text", True) for learner in learners)
+        self._relevance = Relevance(
+            state, strategies.build_text_model(strategy.text_model, own), salt, reads_text
+        )
+        self.evidence = Evidence(state, self._relevance, paper=strategy.features == "paper")
 
         def arm(name: str, learner: Learner) -> Arm:
             return Arm(name, learner, self.evidence, salt)
 
-        learners = [strategies.build_learner(learner, own_learners) for learner in strategy.learners]
         self.arm_names = strategies.arm_names(strategy)
         self.arms = list(map(arm, self.arm_names, learners))
         # A logistic model forecasts every pick and draws up the shortlists, whether or not it is an arm.
@@ -61,8 +67,11 @@ class Harvester(Policy):
         )
         self._lead = self.arms[0] if len(self.arms) == 1 and not self.arms[0].shortlist else self._logistic
         """Its ranking is always up to date, and orders the frontier for readers."""
-        self._paging = Paging(self.evidence, salt)
+        self._paging = PageValues(self.evidence, self.forecaster)
         self._turn = self._refit_at = self._swept = 0
+        self._misses = self._marked_misses = 0
+        """Since the last hit."""
+        self._explores = strategy.explore
         self._unread: deque[Change] = deque()
 
     def read(self, changes: list[Change]) -> None:
@@ -73,22 +82,25 @@ class Harvester(Policy):
             self._paging.read(change)
             if (choice := self.evidence.read(change)) and choice.pull:
                 self.bandit.reward(choice.pull, isinstance(change, Labelled) and bool(change.target))
-            if isinstance(change, Leased):
+            if isinstance(change, Labelled) and change.target is not None:
+                self._misses = 0 if change.target else self._misses + 1
+                marked = self._relevance.is_marked(change.vertex)
+                self._marked_misses = 0 if change.target else self._marked_misses + marked
+            elif isinstance(change, Leased):
+                self._relevance.documents.vectors.earn()
                 self._turn += change.choice.score is not None
 
     def refresh(self) -> None:
         if self._turn >= self._warmup and self._starter in self._ranked:
             self._ranked.remove(self._starter)
-        stale = self.evidence.take_stale()
-        if self.evidence.examples >= self._refit_at or self.evidence.is_corrected:
+        evidence = self.evidence
+        stale = evidence.take_stale()
+        if evidence.examples >= self._refit_at or evidence.is_corrected or self._relevance.is_outgrown:
             stale = self._refit(stale)
-        stale = stale[self.state.frontier.open[stale]]
-        for start in range(0, len(stale), RESCORED):
-            vertices = stale[start : start + RESCORED]
-            features = self.evidence.features(vertices)
-            for arm in self._ranked:
-                arm.note(vertices, features)
-        self._lead.catch_up()
+        stale = self._rescore(stale)
+        if self._relevance.is_used:
+            encoded = self._relevance.encode_best(stale, self._lead.ranking.scores[stale])
+            self._rescore(self._refit(encoded) if self._relevance.is_outgrown else encoded)
 
     def supply(self) -> Status:
         return "ready" if self.state.frontier.count or self.state.frontier.page_count else "exhausted"
@@ -104,14 +116,16 @@ class Harvester(Policy):
         choices: list[Choice] = []
         turn = self._turn
         while len(choices) < count and (nodes or pages):
-            if pages and (page := self._paging.best(chosen)):
-                rival = self._forecast(next(nominations[self._logistic])) if nodes else -np.inf
-                if page[1] > rival:
-                    record = state.records[page[0]]
-                    choices.append(Choice(node=record.node, learner="page", cursor=record.more))
-                    chosen.add(page[0])
-                    pages -= 1
-                    continue
+            if pages and (page := self._page(chosen, nominations[self._logistic] if nodes else None, rng)):
+                choices.append(page)
+                chosen.add(graph.ids.find(page.node))
+                pages -= 1
+                continue
+            if not pages and (far := self._explore(chosen, nominations[self._logistic], rng)):
+                chosen.add(far.vertex)
+                choices.append(self._choice(None, None, far))
+                nodes -= 1
+                continue
             pull = self.bandit.pull(turn, rng) if turn >= self._warmup else None
             arm = self.arms[pull.arm] if pull else self._starter
             nominee = next(nominations[arm])
@@ -136,7 +150,7 @@ class Harvester(Policy):
         if len(pages):
             # A page stands before the first node that is worth less.
             chances = np.minimum.accumulate(self.forecaster.forecast(self.evidence.features(nodes)))
-            nodes = _best(np.append(nodes, pages), np.append(chances, self._paging.worth(pages)), count)
+            nodes = _best(np.append(nodes, pages), np.append(chances, self._paging.indices(pages)), count)
         listed: list[int] = nodes.tolist()
         return listed
 
@@ -147,25 +161,79 @@ class Harvester(Policy):
         errors = {arm.name: arm.error for arm in self.arms if arm.error}
         for arm in self.arms:
             arm.error = None
+        if self._relevance.error:
+            errors[TEXT_MODEL], self._relevance.error = self._relevance.error, None
         return errors
+
+    @property
+    def encoder_error(self) -> str | None:
+        return self._relevance.documents.vectors.error
 
     @property
     def nbytes(self) -> int:
         return self.evidence.nbytes + sum(arm.nbytes for arm in self._ranked)
 
+    def _rescore(self, stale: Ints) -> Ints:
+        """Returns those of the vertices that are open."""
+        stale = stale[self.state.frontier.open[stale]]
+        for start in range(0, len(stale), RESCORED):
+            vertices = stale[start : start + RESCORED]
+            features = self.evidence.features(vertices)
+            for arm in self._ranked:
+                arm.note(vertices, features)
+        self._lead.catch_up()
+        return stale
+
+    def _page(
+        self, chosen: set[int], nominees: Iterator[Nominee] | None, rng: np.random.Generator
+    ) -> Choice | None:
+        """The best page, if it is worth more than the best node. Breadth-first reads all, oldest first."""
+        if isinstance(self._lead.learner, BreadthFirst):
+            vertex = next(
+                each for each in map(int, np.flatnonzero(self.state.frontier.pages)) if each not in chosen
+            )
+        else:
+            vertex, index = self._paging.best(chosen, rng)
+            if nominees and index <= self._forecast(next(nominees)):
+                return None
+        return Choice(
+            node=self.state.records[vertex].node, learner="page", cursor=self.state.records[vertex].more
+        )
+
+    def _explore(
+        self, chosen: set[int], nominees: Iterator[Nominee], rng: np.random.Generator
+    ) -> Nominee | None:
+        state = self.state
+        # Only links that are followed reveal anything, and a pool has no far parts.
+        if not self._explores or state.settings.follow != "all" or state.candidates:
+            return None
+        draw, has_lead = rng.random(), self.evidence.has_hit or bool(state.settings.topic)
+        if draw >= exploration.share(self._misses, has_lead):
+            return None
+        # A link that is marked as promising is a lead, until many such have missed.
+        if self._relevance.is_marked(next(nominees).vertex) and draw >= exploration.share(
+            self._marked_misses, True
+        ):
+            return None
+        if (vertex := exploration.explore(state, chosen, rng)) is None:
+            return None
+        return Nominee(vertex, 0, self.evidence.features(np.array([vertex], np.int32))[0])
+
     def _forecast(self, nominee: Nominee) -> float:
         return float(self.forecaster.forecast(nominee.features[None])[0])
 
-    def _choice(self, arm: Arm, pull: Pull | None, nominee: Nominee) -> Choice:
-        graph = self.state.graph
+    def _choice(self, arm: Arm | None, pull: Pull | None, nominee: Nominee) -> Choice:
+        graph, score = self.state.graph, nominee.score
+        if arm and not arm.ready:
+            # An arm that fails and is never judged would draw most of the pulls for good.
+            score, pull = float(nominee.features[Feature.TARGETS]), pull if arm.has_failed else None
         return Choice(
             node=graph.ids[nominee.vertex],
-            learner=arm.name if arm.ready else "mod",
-            score=nominee.score if arm.ready else float(nominee.features[Feature.TARGETS]),
+            learner=(arm.name if arm.ready else "mod") if arm else "explore",
+            score=score,
             via=graph.via(nominee.vertex),
             forecast=round(min(max(self._forecast(nominee), 0.001), 0.999), 3),
-            # An arm that fails and is never judged would draw most of the pulls for good.
-            pull=pull if arm.ready or arm.has_failed else None,
+            pull=pull,
         )
 
     def _nominate(self, arm: Arm, count: int, chosen: set[int], in_flight: list[int]) -> Iterator[Nominee]:

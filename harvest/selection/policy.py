@@ -14,7 +14,11 @@ class Policy(ABC):
     """It reads the state and never changes it. Only `choose` decides; the rest runs again in a replay."""
 
     arm_names: Sequence[str] = ()
-    encoder_error: str | None = None
+
+    @property
+    def encoder_error(self) -> str | None:
+        """Why the session runs on words alone, if it was to have an encoder."""
+        return None
 
     @abstractmethod
     def read(self, changes: list[Change]) -> None:

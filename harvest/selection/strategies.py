@@ -8,14 +8,16 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, TypeVar
 
-from pydantic import ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from harvest.errors import InvalidInput
 from harvest.learners import Estimator, Learner, forest, heuristics, linear, regional
+from harvest.learners.text import TextEstimator, TextModel, TextSvm
 from harvest.selection import bandits
-from harvest.wire import Catalogue, Model, Part, Settings, Strategy, explain, validated
+from harvest.wire import Catalogue, Part, Settings, Strategy, explain, validated
 
 Built = TypeVar("Built")
+Own = dict[str, object]
 
 BANDITS: dict[str, Callable[..., bandits.Bandit]] = {
     "d3ts": bandits.D3ts,
@@ -43,18 +45,7 @@ LEARNERS: dict[str, Callable[..., Learner]] = {
 }
 
 PRESETS = {
-    "default": Strategy.model_validate(
-        {
-            "learners": [
-                {"name": "mod", "hints": 4},
-                {"name": "active_search", "hints": 1},
-                "svr",
-                {"name": "random_forest", "trees": 20},
-                "listnet",
-                "logistic",
-            ]
-        }
-    ),
+    "default": Strategy(),
     "paper": Strategy.model_validate(
         {
             "learners": [
@@ -71,71 +62,84 @@ PRESETS = {
 }
 
 
-@cache
-def _plug_ins() -> dict[str, EntryPoint]:
-    return {point.name: point for point in entry_points(group="harvest.learners")}
+class Registry(Mapping[str, Callable[..., Any]]):
+    """What is built in, and what installed packages register in a group. Each is imported on first use."""
 
+    def __init__(self, group: str, built_in: Mapping[str, Callable[..., Any]]) -> None:
+        self._group, self._built_in = group, built_in
 
-class Learners(Mapping[str, Callable[..., Learner]]):
-    """The built-in learners, and those that installed packages register. Each is imported on first use."""
-
-    def __getitem__(self, name: str) -> Callable[..., Learner]:
-        if name in LEARNERS:
-            return LEARNERS[name]
-        point = _plug_ins()[name]
+    def __getitem__(self, name: str) -> Callable[..., Any]:
+        if name in self._built_in:
+            return self._built_in[name]
+        point = _plug_ins(self._group)[name]
         try:
-            factory: Callable[..., Learner] = point.load()
+            factory: Callable[..., Any] = point.load()
             inspect.signature(factory, eval_str=True)
         except (Exception, SystemExit) as error:
-            raise InvalidInput(f"the learner {name!r} ({point.value}) fails to load: {error!r}") from error
+            raise InvalidInput(f"the plug-in {name!r} ({point.value}) fails to load: {error!r}") from error
         return factory
 
     def __contains__(self, name: object) -> bool:
-        return name in LEARNERS or name in _plug_ins()
+        return name in self._built_in or name in _plug_ins(self._group)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(LEARNERS | _plug_ins())
+        return iter({**self._built_in, **_plug_ins(self._group)})
 
     def __len__(self) -> int:
-        return len(LEARNERS | _plug_ins())
+        return sum(1 for _ in self)
+
+    def defaults(self) -> dict[str, dict[str, Any]]:
+        """The parameters of each. A plug-in that fails to load is left out."""
+        usable = {}
+        for name in self:
+            with suppress(InvalidInput):
+                usable[name] = _defaults(self[name])
+        return usable
 
 
-learners = Learners()
+@cache
+def _plug_ins(group: str) -> dict[str, EntryPoint]:
+    return {point.name: point for point in entry_points(group=group)}
+
+
+learners = Registry("harvest.learners", LEARNERS)
+text_models = Registry("harvest.text_models", {"svm": TextSvm})
 
 
 def catalogue() -> Catalogue:
-    """What a strategy may name. A plug-in that fails to load is left out."""
-    usable = {}
-    for name in learners:
-        with suppress(InvalidInput):
-            usable[name] = _defaults(learners[name])
+    """What a strategy may name."""
     return Catalogue(
         presets={name: resolve(name)[0] for name in PRESETS},
         bandits={name: _defaults(factory) for name, factory in BANDITS.items()},
-        learners=usable,
+        learners=learners.defaults(),
+        text_models=text_models.defaults(),
     )
 
 
-def named(objects: Iterable[object]) -> dict[str, Learner]:
-    """A caller's own learners, by the names of their classes, with a prime for each repeat."""
-    own: dict[str, Learner] = {}
-    for learner in objects:
-        name = type(learner).__name__
-        while name in own or name in learners:
+def named(objects: Iterable[object]) -> Own:
+    """A caller's own learners and text model, by the names of their classes, with a prime for each repeat."""
+    own: Own = {}
+    for each in objects:
+        name = type(each).__name__
+        while name in own or name in learners or name in text_models:
             name += "'"
-        own[name] = _adapted(learner)
+        own[name] = each
     return own
 
 
-def resolve(strategy: object) -> tuple[Strategy, dict[str, Learner]]:
-    """The strategy with every parameter spelled out, and the caller's own learners by their new names."""
-    own: dict[str, Learner] = {}
+def resolve(strategy: object) -> tuple[Strategy, Own]:
+    """The strategy with every parameter spelled out, and the caller's own objects by their new names."""
+    own: Own = {}
     if hasattr(strategy, "fit"):
         strategy = {"learners": [strategy]}
-    if isinstance(strategy, Mapping) and isinstance(given := strategy.get("learners"), list | tuple):
-        own = named(each for each in given if hasattr(each, "fit"))
+    if isinstance(strategy, Mapping) and isinstance(
+        given := strategy.get("learners", Strategy().learners), list | tuple
+    ):
+        parts = [*given, strategy.get("text_model", "svm")]
+        own = named(each for each in parts if hasattr(each, "fit"))
         names = iter(own)
-        strategy = {**strategy, "learners": [next(names) if hasattr(each, "fit") else each for each in given]}
+        *arms, text_model = (next(names) if hasattr(each, "fit") else each for each in parts)
+        strategy = {**strategy, "learners": arms, "text_model": text_model}
     plan = validated(Settings, budget=0, strategy=strategy).strategy
     if isinstance(plan, str):
         if plan not in PRESETS and plan not in learners:
@@ -143,15 +147,19 @@ def resolve(strategy: object) -> tuple[Strategy, dict[str, Learner]]:
                 f"strategy: {plan!r} is unknown; choose from {', '.join([*PRESETS, *learners])}"
             )
         plan = PRESETS.get(plan) or Strategy(learners=[plan])
-    parts = [
-        learner
-        if isinstance(learner, str) and learner in own
-        else _spelled(learner, learners, f"learners[{place}]")
-        for place, learner in enumerate(plan.learners)
-    ]
-    return plan.model_copy(
-        update={"bandit": _spelled(plan.bandit, BANDITS, "bandit"), "learners": parts}
-    ), own
+
+    def spelled(given: str | Part, factories: Mapping[str, Callable[..., Any]], place: str) -> str | Part:
+        return given if isinstance(given, str) and given in own else _spelled(given, factories, place)
+
+    resolved = {
+        "explore": plan.learners == Strategy().learners if plan.explore is None else plan.explore,
+        "bandit": _spelled(plan.bandit, BANDITS, "bandit"),
+        "learners": [
+            spelled(each, learners, f"learners[{place}]") for place, each in enumerate(plan.learners)
+        ],
+        "text_model": spelled(plan.text_model, text_models, "text_model"),
+    }
+    return plan.model_copy(update=resolved), own
 
 
 def arm_names(strategy: Strategy) -> list[str]:
@@ -170,29 +178,34 @@ def build_bandit(strategy: Strategy) -> bandits.Bandit:
     return bandit
 
 
-def build_learner(learner: str | Part, own: Mapping[str, Learner]) -> Learner:
-    part = _part(learner)
-    if part.name in own:
-        return own[part.name]
-    if part.name not in learners:
+def build_learner(learner: str | Part, own: Own) -> Learner:
+    built = _own_or_built(learner, own, learners)
+    adapted: Learner = Estimator(built) if hasattr(built, "get_params") else built
+    return adapted
+
+
+def build_text_model(model: str | Part, own: Own) -> TextModel:
+    built = _own_or_built(model, own, text_models)
+    adapted: TextModel = TextEstimator(built) if hasattr(built, "get_params") else built
+    return adapted
+
+
+def _own_or_built(given: str | Part, own: Own, registry: Registry) -> Any:
+    part = _part(given)
+    if part.name not in own and part.name not in registry:
         raise InvalidInput(
-            f"the learner {part.name!r} is unknown: install its plug-in, or give it to replay in `learners`"
+            f"{part.name!r} is unknown: install its plug-in, or give it to replay in `learners`"
         )
-    return _adapted(_build(part, learners))
-
-
-def _adapted(learner: object) -> Learner:
-    if isinstance(learner, type):
-        raise InvalidInput(f"strategy: a class is no learner; pass an instance, such as {learner.__name__}()")
-    if hasattr(learner, "get_params"):
-        if not hasattr(type(learner), "predict"):
-            raise InvalidInput(
-                f"strategy: {type(learner).__name__} makes no predictions; pass a classifier or a regressor"
-            )
-        return Estimator(learner)
-    if not isinstance(learner, Learner):
+    built = own[part.name] if part.name in own else _build(part, registry)
+    if isinstance(built, type):
+        raise InvalidInput(f"strategy: a class is no learner; pass an instance, such as {built.__name__}()")
+    if hasattr(built, "get_params") and not hasattr(type(built), "predict"):
+        raise InvalidInput(
+            f"strategy: {type(built).__name__} makes no predictions; pass a classifier or a regressor"
+        )
+    if not (hasattr(built, "get_params") or isinstance(built, Learner)):
         raise InvalidInput("strategy: a learner needs the methods fit and score")
-    return learner
+    return built
 
 
 def _part(part: str | Part) -> Part:
@@ -211,7 +224,7 @@ def _defaults(factory: Callable[..., object]) -> dict[str, Any]:
 
 
 @cache
-def _parameters(factory: Callable[..., object]) -> type[Model]:
+def _parameters(factory: Callable[..., object]) -> type[BaseModel]:
     """A model of the factory's plain parameters, which checks them against their annotations."""
     declared = inspect.signature(factory, eval_str=True).parameters
     fields: dict[str, Any] = {
@@ -223,7 +236,7 @@ def _parameters(factory: Callable[..., object]) -> type[Model]:
         )
         for name, default in _defaults(factory).items()
     }
-    return create_model("Parameters", __base__=Model, **fields)
+    return create_model("Parameters", __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields)
 
 
 def _spelled(given: str | Part, factories: Mapping[str, Callable[..., object]], place: str) -> Part:

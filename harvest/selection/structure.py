@@ -31,7 +31,8 @@ from harvest.engine.lists import START
 from harvest.features import TRAITS, WIDTH, Feature
 
 # numba before 0.68, which is all that Intel Macs have, takes no IntEnum as an index.
-F: Any = namedtuple("F", list(Feature.__members__))(*map(int, Feature))  # type: ignore[misc]
+_Columns: Any = namedtuple("_Columns", list(Feature.__members__))  # type: ignore[misc]
+F = _Columns(*map(int, Feature))
 
 # The columns of `sums`: pairs of fetched neighbours that are linked, in all and by their labels; and the
 # number of fetched neighbours, with the sum of their soft labels.
@@ -79,6 +80,12 @@ class Structure:
         self._tally(vertex, -1)
         self.counts[self.rows[vertex], VALUE] = value
         self._tally(vertex, 1)
+
+    def expect(self, vertex: int, unread: int) -> None:
+        """Count so many links that are not read yet in a fetched vertex's degree."""
+        row = self.rows[vertex]
+        self.counts[row, UNREAD] = unread
+        _profile(self.profiles[row], self.counts[row], self.lengths[vertex])
 
     def drop(self, vertex: int) -> None:
         """Forget a vertex that was merged into another."""
@@ -241,7 +248,9 @@ def _profile(profile: Floats, counts: Floats, links: int) -> None:
     """What one fetched node adds to each feature of a neighbour, before `_features` rescales the sum."""
     hit, degree, seen = counts[VALUE], max(1, links + counts[UNREAD]), counts[HITS] + counts[MISSES]
     profile[F.TARGETS], profile[F.OTHERS] = hit, 1 - hit
-    profile[F.SURROUNDED] = counts[HITS] > counts[MISSES]
+    profile[F.SURROUNDED] = (
+        counts[HITS] > counts[MISSES] + 5e-4
+    )  # A forecast that is taken out leaves rounding.
     profile[F.TWO_STEPS] = counts[HITS] / degree
     profile[F.TARGETS_BY_DEGREE] = 4 * hit / degree
     profile[F.OTHERS_BY_DEGREE] = 4 * (1 - hit) / degree

@@ -1,33 +1,31 @@
 """Text and schema-free attributes, as terms that models can count."""
 
 import math
-import re
 from collections import Counter
 
 from harvest.features import TRAITS
+from harvest.text.tokens import MAX_WORD_LENGTH
 from harvest.wire import Attributes
 
-MAX_TERMS = 256
-"""The most that count of any one node."""
-MAX_TERM_LENGTH = 80
-
-# Chinese and Japanese have no spaces between words, so each of their characters is a term.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]{{1,{MAX_TERM_LENGTH}}}")
+MAX_TAGS = 256
+"""The most that count of any one attribute."""
 
 
-def terms(text: str | None, attributes: Attributes | None) -> list[str]:
-    """Words, `name=value` for each category and tag, and `name~size` for each number."""
+def attribute_terms(attributes: Attributes | None) -> list[str]:
+    """`name=value` for each category and tag, and `name~size` for each number.
+
+    An attribute whose name starts with `_` is the caller's bookkeeping, and has none.
+    """
     found: list[str] = []
     for name, value in (attributes or {}).items():
+        if name[:1] == "_":
+            continue
         if isinstance(value, list):
-            found += [f"{name}={tag}"[-MAX_TERM_LENGTH:] for tag in value[:MAX_TERMS]]
+            found += [f"{name}={tag}"[-MAX_WORD_LENGTH:] for tag in value[:MAX_TAGS]]
         elif isinstance(value, str | bool):
-            found.append(f"{name}={value}"[-MAX_TERM_LENGTH:])
+            found.append(f"{name}={value}"[-MAX_WORD_LENGTH:])
         elif value is not None:
-            found += [f"{name}~{size}"[-MAX_TERM_LENGTH:] for size in _sizes(value)]
-    if text:
-        found += _WORD.findall(text[: 16 * MAX_TERMS].casefold())
+            found += [f"{name}~{size}"[-MAX_WORD_LENGTH:] for size in _sizes(value)]
     return found
 
 
@@ -55,7 +53,7 @@ class Traits:
         self._seen: Counter[str] = Counter()
 
     def of(self, attributes: Attributes | None) -> list[int]:
-        found = terms(None, attributes)
+        found = attribute_terms(attributes)
         if len(self._columns) < TRAITS:
             if len(self._seen) > 4096:  # Titles and other unique values would pile up without end.
                 self._seen.clear()

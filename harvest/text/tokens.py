@@ -8,8 +8,9 @@ import regex
 
 MAX_WORD_LENGTH = 80
 
-# Soft hyphens, joiners and the like. The zero-width space stays, since it parts words.
-_INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}--\u200b]", regex.V1)
+# Soft hyphens, joiners and the like, and the marks that NFKC would spell as letters of a brand's name.
+# The zero-width space stays, since it parts words.
+_INVISIBLE = regex.compile(r"[[\p{Default_Ignorable_Code_Point}™℠]--\u200b]", regex.V1)
 # These scripts set no spaces between words, so each letter with its marks stands for one.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _WORD = regex.compile(

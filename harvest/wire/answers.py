@@ -250,6 +250,7 @@ class Catalogue(Answer):
     presets: dict[str, Strategy]
     bandits: dict[str, dict[str, bool | int | float | str]]
     learners: dict[str, dict[str, bool | int | float | str]]
+    text_models: dict[str, dict[str, bool | int | float | str]] = {}
 
 
 class SourceInfo(Answer):

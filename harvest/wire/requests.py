@@ -36,7 +36,7 @@ from harvest.wire.observations import Candidate, Observation
 MAX_NOTES = 16
 PORTION_BYTES = 4 * 2**20
 MAX_CANDIDATES = 250_000
-DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 
 Follow = Literal["all", "targets", "none"]
 Topic = Annotated[str, Field(strict=True, max_length=10_000)]
@@ -69,15 +69,26 @@ _BY_FORM = Discriminator(lambda value: PLAIN if isinstance(value, str) else DETA
 NameOrPart = Annotated[Annotated[Name, Tag(PLAIN)] | Annotated[Part, Tag(DETAILED)], _BY_FORM]
 
 
+def _default_learners() -> list[str | Part]:
+    weighed = [Part(name="mod", hints=4), Part(name="active_search", hints=1)]  # type: ignore[call-arg]
+    return [*weighed, "svr", Part(name="random_forest", trees=20), "listnet", "logistic"]  # type: ignore[call-arg]
+
+
 class Strategy(Model):
     """A bandit, and the learners that are its arms."""
 
     bandit: NameOrPart = "d3ts"
-    learners: Annotated[list[NameOrPart], Field(min_length=1, max_length=32)]
+    learners: Annotated[list[NameOrPart], Field(min_length=1, max_length=32)] = Field(
+        default_factory=_default_learners
+    )
     warmup: Count = 0
     """How many picks after the seeds are MOD's."""
     features: Literal["all", "paper"] = "all"
     """`paper` limits the learners to the published features, which use no hints."""
+    text_model: NameOrPart = "svm"
+    """What learns from hints and candidates. Its score is one more feature for the learners."""
+    explore: Flag | None = None
+    """Whether to look more widely when the hits dry up. If left out, only the default learners do."""
 
 
 class Pull(Model):

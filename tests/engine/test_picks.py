@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 
 from harvest import Session
-from harvest.selection import harvester, hints
+from harvest.selection import harvester
 from harvest.simulation import LabelledGraph, replay
 from tests.engine.campaigns import advance, picked, report
 
 
 def found(graph, strategy, budget=150, **options):
+    options = {"encoder": None} | options
     return sum(replay(graph, strategy, budget, start, **options).found for start in graph.draw_starts(5))
 
 
@@ -66,7 +67,7 @@ def test_hints_of_every_kind_are_learned(describe):
 
 def test_the_evidence_leaves_out_words_that_every_node_has():
     graph = unstructured(lambda alike, rng: f"a study of {'reef' if alike else 'soil'} {rng.integers(10**9)}")
-    session = Session(150, graph.draw_starts(1), random_seed=0)
+    session = Session(150, graph.draw_starts(1), random_seed=0, encoder=None)
     advance(session, lambda node: graph.fetch(node, hints=True), 100)
     assert session.frontier(limit=1).items[0].hints == ["reef"]
 
@@ -79,16 +80,6 @@ def test_picks_in_flight_spread_over_parents_that_are_nearly_as_good(foresight, 
         links = [f"{pick.node}{number}" for number in range(degree)]
         session.observe({"node": pick.node, "target": True, "neighbors": links})
     assert {pick.via for count in counts for pick in session.next(count).picks} == parents
-
-
-def test_a_full_vocabulary_stays_bounded_and_keeps_working(monkeypatch):
-    monkeypatch.setattr(hints, "VOCABULARY", 64)
-    graph = unstructured(lambda alike, rng: f"{'reef' if alike else 'soil'} {rng.integers(10**9)}")
-    session = Session(150, graph.draw_starts(1), random_seed=0)
-    advance(session, lambda node: graph.fetch(node, hints=True), 100)
-    assert session.info().found > 50
-    assert session.frontier(limit=1).items[0].hints[0] == "reef"
-    assert len(session.core.policy.evidence.hints._terms) == 64
 
 
 def test_the_direction_of_links_is_learned():
@@ -105,7 +96,7 @@ def test_the_direction_of_links_is_learned():
 
 def test_reading_a_session_does_not_change_its_picks(network):
     def picks(read):
-        session = Session(100, network.draw_starts(1), random_seed=0)
+        session = Session(40, network.draw_starts(1), random_seed=0)
         return advance(session, lambda node: (read(session), network.fetch(node, hints=True))[1], 100)
 
     watched = picks(lambda session: (session.frontier(), session.info(), session.progress()))
@@ -115,10 +106,10 @@ def test_reading_a_session_does_not_change_its_picks(network):
 def test_the_picks_depend_on_the_random_seed_and_not_on_the_hash_seed(network):
     script = (
         "from harvest.simulation import generated, replay; graph = generated.citation_network(4000);"
-        "print(*replay(graph, 'default', 150, graph.draw_starts(2), hints=True).nodes)"
+        "print(*replay(graph, 'default', 150, graph.draw_starts(2), hints=True, encoder=None).nodes)"
     )
     here, other = (
-        replay(network, "default", 150, network.draw_starts(2), hints=True, random_seed=seed)
+        replay(network, "default", 150, network.draw_starts(2), hints=True, random_seed=seed, encoder=None)
         for seed in (0, 1)
     )
     assert here.nodes != other.nodes

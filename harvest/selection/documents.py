@@ -1,0 +1,246 @@
+"""What is shown of each node, as rows for a text model: its terms, a candidate's links, and its meaning."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from harvest.arrays import Floats, Ints, grown, kernel
+from harvest.engine.changes import Shown
+from harvest.engine.frontier import CANDIDATE
+from harvest.engine.graph import LISTED_OUT, OUT, SHIFT
+from harvest.engine.lists import LENGTH, members
+from harvest.engine.state import State
+from harvest.learners.text import TextRows
+from harvest.selection.term_index import TermIndex, weigh
+from harvest.selection.vectors import TextVectors
+
+TOPIC = 0
+"""The topic's row. A vertex has two: `hint_row` and `own_row`."""
+HINT_CHARACTERS, OWN_CHARACTERS = 20_000, 3000
+"""How much is read of a hint, and of the text that a fetch brings."""
+SHORT = 300
+"""The most characters of a short text. Short texts need meaning; long ones do as well on their words."""
+MEANING = 1.4
+REFERENCES, CITERS = 0.3, 0.25
+"""The weights of a row's other parts in its squared length, beside 1 for its terms."""
+
+
+def hint_row(vertices: Ints) -> Ints:
+    return 2 * vertices + 1
+
+
+def own_row(vertices: Ints) -> Ints:
+    """What its fetch showed of it, if that is not just its hint."""
+    return 2 * vertices + 2
+
+
+class Columns(NamedTuple):
+    """What a fit's columns mean. They are the terms and links that it trained on, less those of one row."""
+
+    of_terms: Ints
+    of_links: Ints
+    """Both count from 1, and 0 is no column. Link `2 * vertex` cites it; the next is the reverse."""
+    width: int
+    idf: Floats
+    centre: Floats
+    """That of the vectors, or empty if they are not used."""
+
+
+class Documents:
+    def __init__(self, state: State, salt: int) -> None:
+        self._state = state
+        self.index = TermIndex()
+        self.vectors = TextVectors(state, salt)
+        self.texts: Ints = np.zeros(16, np.int32)
+        """By row, the number of the text that stands for its meaning: the longest."""
+        self.topic_slot = 0
+        self.has_links = False
+        self._lengths: Ints = np.zeros(16, np.int32)
+        self._latest: Ints = np.zeros(16, np.int64)
+        """By row, its latest text and attributes. Most sources show the same beside every link."""
+        self._citations: Ints = np.zeros(0, np.int32)
+        """By vertex, how many candidates cite it."""
+        self._short = self._long = 0
+
+    @property
+    def are_short(self) -> bool:
+        return self._short > self._long
+
+    def make_room(self) -> None:
+        if (size := 2 * self._state.graph.capacity + 1) > len(self.texts):
+            self.texts, self._lengths = grown(self.texts, size), grown(self._lengths, size)
+            self._latest, self.index.rows.spans = (
+                grown(self._latest, size),
+                grown(self.index.rows.spans, size),
+            )
+
+    def show(self, shown: Shown) -> Ints:
+        """Take in hints. Returns the vertices for which they were news."""
+        rows = hint_row(shown.vertices)
+        new = np.flatnonzero(_fingerprints(shown.texts, shown.attributes) != self._latest[rows])
+        if len(new):
+            self._add(rows[new], shown.texts[new], shown.attributes[new])
+        return shown.vertices[new]
+
+    def cite(self, arcs: Ints) -> None:
+        """Take in a candidate's new links."""
+        self.has_links = True
+        self._citations = grown(self._citations, self._state.graph.capacity)
+        self._citations[arcs[arcs & self._citing > 0] >> SHIFT] += 1
+
+    def hand_over(self, vertex: int, survivor: int) -> None:
+        """Pass on the hints of an id that leads to a node not yet fetched, whose label they foretold."""
+        row, other = 2 * vertex + 1, 2 * survivor + 1
+        if len(self.index.rows[row]) > len(self.index.rows[other]):
+            for array in (self.index.rows.spans, self.texts, self._lengths, self._latest):
+                array[[row, other]] = array[[other, row]]
+
+    def read_own(self, fetched: Ints) -> None:
+        """Take in the own text and attributes of those not yet read, where they differ from the hint."""
+        records, texts = self._state.records, self._state.texts
+        for vertex in fetched[self._latest[own_row(fetched)] == 0].tolist():
+            row, record = 2 * vertex + 2, records.get(vertex)
+            self._latest[row] = -1
+            if record and record.text << 32 | texts.find(record.attributes) != self._latest[row - 1]:
+                text = (texts.text(record.text) or "")[:OWN_CHARACTERS]
+                self.index.add([row], [text], [record.attributes])
+                self.texts[row] = record.text * bool(text)
+
+    def set_topic(self, topic: str | None) -> None:
+        self.index.clear(TOPIC)
+        self.index.add([TOPIC], [topic], [None])
+        self.topic_slot = 0
+
+    def is_empty(self, rows: Ints) -> np.ndarray:
+        empty: np.ndarray = self.index.rows.spans[rows, LENGTH] == 0
+        if self.has_links:
+            empty &= (rows % 2 == 0) | (self._state.graph.arcs.spans[(rows - 1) // 2, LENGTH] == 0)
+        return empty
+
+    def columns(self, rows: Ints, centre: Floats) -> Columns:
+        """The columns for a fit on these rows."""
+        links = 2 * len(self._state.graph) * self.has_links
+        # Numbered by themselves, the terms and links come out as they are, to be renumbered.
+        numbers = np.arange(1, len(self.index) + links + 1, dtype=np.int32)
+        everything = Columns(
+            numbers[: len(self.index)], numbers[len(self.index) :], 0, self.index.idf(), centre
+        )
+        used = np.zeros(len(numbers), np.bool_)
+        used[self._sparse(rows, everything)[1]] = True
+        used[: len(self.index)] &= self.index.frequencies[: len(self.index)] > 1
+        used[self.index.rows[TOPIC] >> 4] = True
+        numbers = np.cumsum(used, dtype=np.int32) * used
+        return Columns(
+            numbers[: len(self.index)], numbers[len(self.index) :], int(used.sum()), everything.idf, centre
+        )
+
+    def rows(self, rows: Ints, columns: Columns) -> TextRows:
+        slots = np.where(rows == TOPIC, self.topic_slot, self.vectors.slots(self.texts[rows])).astype(
+            np.int32
+        )
+        vectors = self.vectors.centred(slots, columns.centre, math.sqrt(self.meaning / (1 + self.meaning)))
+        starts, places, values = self._sparse(rows, columns)
+        if len(columns.centre):
+            values /= np.float32(math.sqrt(1 + self.meaning))
+        return TextRows(
+            starts, places, values, columns.width, vectors, (rows + 1) // 2, lambda: self._texts(rows)
+        )
+
+    @property
+    def meaning(self) -> float:
+        return MEANING if self.are_short else MEANING / 20
+
+    @property
+    def nbytes(self) -> int:
+        return self.index.nbytes + self.vectors.nbytes + 4 * self.texts.nbytes + self._citations.nbytes
+
+    @property
+    def _citing(self) -> int:
+        return OUT if self._state.graph.directed else LISTED_OUT
+
+    def _add(self, rows: Ints, numbers: Ints, attributes: Ints) -> None:
+        held = self._state.texts
+        texts = [(held.text(number) or "")[:HINT_CHARACTERS] for number in numbers.tolist()]
+        self.index.add(rows.tolist(), texts, list(map(held.attributes, attributes.tolist())))
+        self._latest[rows] = _fingerprints(numbers, attributes)
+        lengths = np.fromiter(map(len, texts), np.int32, len(texts))
+        longer = lengths > self._lengths[rows]
+        self.texts[rows[longer]], self._lengths[rows[longer]] = numbers[longer], lengths[longer]
+        long = np.count_nonzero(lengths > SHORT)
+        self._short, self._long = self._short + np.count_nonzero(lengths) - long, self._long + long
+
+    def _texts(self, rows: Ints) -> list[str]:
+        held, topic = self._state.texts, self._state.settings.topic
+        return [(topic if row == TOPIC else held.text(self.texts[row])) or "" for row in rows.tolist()]
+
+    def _sparse(self, rows: Ints, columns: Columns) -> tuple[Ints, Ints, Floats]:
+        state, terms = self._state, self.index.rows
+        self._citations = grown(self._citations, state.graph.capacity * self.has_links)
+        return _sparse(
+            *(
+                terms.spans,
+                terms.items,
+                columns.of_terms,
+                columns.idf,
+                1 + math.log(1 + self.index.documents),
+            ),
+            *(state.graph.arcs.spans, state.graph.arcs.items, state.frontier.origins, self._citations),
+            *(columns.of_links, self._citing, 1 + state.candidates, rows),
+        )
+
+
+def _fingerprints(texts: Ints, attributes: Ints) -> Ints:
+    return texts.astype(np.int64) << 32 | attributes
+
+
+@kernel
+def _sparse(
+    term_spans: Ints, term_items: Ints, of_terms: Ints, idf: Floats, rarest: float,
+    spans: Ints, items: Ints, origins: Ints, citations: Ints,
+    of_links: Ints, citing: int, pool: int, rows: Ints,
+) -> tuple[Ints, Ints, Floats]:  # fmt: skip
+    """The rows as a CSR matrix, each of unit length before the entries without a column are left out.
+
+    A link counts if a candidate is at either end. A node is taken to cite itself, so that two are alike if
+    they cite the same works, if the same works cite them, or if one cites the other.
+    """
+    size = 0
+    for row in rows:
+        size += term_spans[row, LENGTH] + (spans[row // 2, LENGTH] + 2 if row % 2 and len(of_links) else 0)
+    starts, columns, values = (
+        np.zeros(len(rows) + 1, np.int32),
+        np.empty(size, np.int32),
+        np.empty(size, np.float32),
+    )
+    for i, row in enumerate(rows):
+        start, entries = np.int64(starts[i]), members(term_spans, term_items, np.int64(row))
+        total = weigh(entries, idf, rarest, columns, values, start)
+        stop = start + len(entries)
+        for at in range(start, stop):
+            columns[at] = of_terms[columns[at]] if columns[at] < len(of_terms) else 0
+        if row % 2 and len(of_links):
+            vertex = np.int64(row // 2)
+            arcs = members(spans, items, vertex)
+            for reverse, weight in enumerate((REFERENCES, CITERS)):
+                first, squares = stop, 0.0
+                for place in range(-1, len(arcs)):
+                    other = vertex if place < 0 else arcs[place] >> SHIFT
+                    counts = (origins[vertex] | origins[other]) & CANDIDATE and (
+                        arcs[place] & citing == 0
+                    ) == reverse
+                    if place < 0 or counts:
+                        link = 2 * other + reverse
+                        columns[stop] = of_links[link] if link < len(of_links) else 0
+                        values[stop] = 1 if reverse else 1 + math.log((1 + pool) / (1 + citations[other]))
+                        squares += values[stop] ** 2
+                        stop += 1
+                values[first:stop] *= math.sqrt(weight / squares)
+                total += weight
+        kept = start
+        for at in range(start, stop):
+            if columns[at]:
+                columns[kept], values[kept] = columns[at] - 1, values[at] / math.sqrt(total)
+                kept += 1
+        starts[i + 1] = kept
+    return starts, columns[: starts[-1]], values[: starts[-1]]
