@@ -29,14 +29,17 @@ class Limits:
     cache_mib: int = 2048
     session_mib: int = 2048
     idle_seconds: float = 900
+    encoders: tuple[str, ...] = ()
+    """Those that sessions may use besides the default. A caller must not choose what is downloaded."""
 
     @classmethod
-    def from_environment(cls) -> Self:
+    def from_environment(cls, *encoders: str) -> Self:
         """For a server inside another command, which has none of the options of `harvest serve`."""
         return cls(
             int(_setting("HARVEST_CACHE_MIB", cls.cache_mib)),
             int(_setting("HARVEST_SESSION_MIB", cls.session_mib)),
             _setting("HARVEST_IDLE_SECONDS", cls.idle_seconds),
+            (*os.environ.get("HARVEST_ENCODERS", "").split(), *encoders),
         )
 
     @property

@@ -7,7 +7,7 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 
 import uvicorn
@@ -54,13 +54,18 @@ def serve(database: str | None, host: str, port: int, token: str | None, limits:
 
 @contextmanager
 def running(
-    database: str | None = None, port: int = 0, token: str | None = None, create: bool = True
+    database: str | None = None,
+    port: int = 0,
+    token: str | None = None,
+    create: bool = True,
+    encoders: Iterable[str] = (),
 ) -> Iterator[str]:
     """Serve on a loopback port in the background, and give the URL.
 
-    Unless `create` is set, the database must exist.
+    Unless `create` is set, the database must exist. Its sessions may use `encoders` besides the default.
     """
-    with _prepared(database, "127.0.0.1", port, token, Limits.from_environment(), create) as (
+    limits = Limits.from_environment(*encoders)
+    with _prepared(database, "127.0.0.1", port, token, limits, create) as (
         server,
         listener,
         url,

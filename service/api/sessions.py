@@ -11,6 +11,7 @@ from fastapi.responses import StreamingResponse
 
 from harvest import wire
 from harvest.engine import views
+from harvest.errors import InvalidInput
 from harvest.formats import archives, exports
 from harvest.selection.strategies import catalogue
 from harvest.session import Session
@@ -36,6 +37,10 @@ class SessionFilter(wire.Paging):
 @router.post("/sessions", status_code=201, response_model=wire.SessionInfo)
 async def create_session(settings: wire.Settings, request: Request) -> Response:
     """Start a campaign."""
+    if settings.encoder not in {None, *live_sessions(request).encoders}:
+        raise InvalidInput(
+            "encoder: the server's operator must first allow it, with `harvest serve --encoder`"
+        )
     key = idempotency_key(request, await request.body())
     info = await live_sessions(request).manage(_new_id(key), lambda live: live.create(settings, key))
     return answer(info, 201)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Annotated
 
@@ -38,11 +38,16 @@ BRIEFLY = 5.0
 
 @contextmanager
 def connect(
-    server: str | None, database: str | None, retry_seconds: float = 120, create: bool = True
+    server: str | None,
+    database: str | None,
+    retry_seconds: float = 120,
+    create: bool = True,
+    encoders: Iterable[str] = (),
 ) -> Iterator["Client"]:
     """A client of `server`, or else of a server that runs on `database` meanwhile.
 
     A command that makes no session leaves `create` off, so that a mistyped database is refused.
+    `encoders` are those that the user named, which that server then allows.
     """
     from harvest.client.clients import Client
 
@@ -57,7 +62,7 @@ def connect(
             from service.storage.databases.sqlite import DatabaseInUse
 
             try:
-                server = stack.enter_context(running(database, token=token, create=create))
+                server = stack.enter_context(running(database, token=token, create=create, encoders=encoders))
             except DatabaseInUse as error:
                 raise HarvestError(f"a running server holds the database: add --server {error.url}") from None
         yield stack.enter_context(Client(server, token, retry_seconds=retry_seconds))

@@ -43,9 +43,19 @@ def serve(
         float,
         typer.Option(envvar="HARVEST_IDLE_SECONDS", min=1, help="When an unused session leaves memory."),
     ] = Limits.idle_seconds,
+    encoder: Annotated[
+        list[str] | None,
+        typer.Option(
+            envvar="HARVEST_ENCODERS",
+            metavar="NAME_OR_FOLDER",
+            help="A model that sessions may use besides the default. It can be repeated.",
+        ),
+    ] = None,
 ) -> None:
     """Run the REST service and its dashboard."""
     from service import server
 
     token = os.environ.get("HARVEST_API_TOKEN", "").strip()
-    server.serve(database, host, port, token, Limits(cache_mib, session_mib, idle_seconds))
+    server.serve(
+        database, host, port, token, Limits(cache_mib, session_mib, idle_seconds, tuple(encoder or ()))
+    )

@@ -11,11 +11,14 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
 from harvest.errors import NotFound
 from harvest.session import Session
+from harvest.text import encoders
+from harvest.wire import DEFAULT_ENCODER
 from service import metrics
 from service.errors import Busy, Unavailable
 from service.limits import MAX_QUEUE, MIB, Limits
@@ -61,8 +64,10 @@ class LiveSessions:
         self._slots: OrderedDict[str, Slot] = OrderedDict()
         """The least recently used comes first."""
         self.pacer = Pacer()
-        self._threads = ThreadPoolExecutor(CONNECTIONS, "session")
-        self._long_threads = ThreadPoolExecutor(LONG_JOBS, "long job")
+        self.encoders = {DEFAULT_ENCODER, *limits.encoders}
+        allow = partial(encoders.allowed.set, self.encoders)
+        self._threads = ThreadPoolExecutor(CONNECTIONS, "session", allow)
+        self._long_threads = ThreadPoolExecutor(LONG_JOBS, "long job", allow)
         self._snapshot_thread = ThreadPoolExecutor(1, "snapshot")
         self._saving: asyncio.Task[None] | None = None
         self._closed = threading.Event()

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from harvest import InvalidInput, Session
+from harvest.text import encoders
 from service.api import gate
 from service.limits import MAX_BODY, Limits
 from service.live import cache
@@ -52,6 +53,22 @@ def test_a_token_guards_every_call_but_the_health_checks(tmp_path):
         refusal(http.get("/v1/sessions", headers={"Authorization": "Bearer secre"}), 401)
         ok(http.get("/readyz"))
         ok(http.get("/v1/sessions", headers={"Authorization": "Bearer secret", "Host": "harvest.example"}))
+
+
+def test_a_caller_cannot_choose_what_the_server_downloads(tmp_path, sqlite_api, monkeypatch):
+    loaded, folder = [], str(tmp_path)
+    monkeypatch.setattr(encoders, "load", lambda name, *_: loaded.append(name) or 1 / 0)
+    settings = {"budget": 5, "seeds": ["a"], "topic": "reefs", "encoder": folder}
+    assert "--encoder" in refusal(sqlite_api.post("/v1/sessions", json=settings), 422)
+    with running(f"sqlite:///{tmp_path}/harvest.db", encoders=[folder]) as url, plain_client(url) as http:
+        path = create(http, **settings)
+        report(http, path, hit(*lease(http, path), {"node": "b", "text": "coral"}))
+        lease(http, path)
+        archive = http.get(f"{path}/export?format=archive").content
+    assert loaded == [folder]
+    imported = "/v1/sessions/" + ok(sqlite_api.post("/v1/sessions/import", content=archive))["id"]
+    lease(sqlite_api, imported)
+    assert "not allowed" in ok(sqlite_api.get(imported))["encoder_error"]
 
 
 def test_listening_beyond_loopback_needs_a_token(tmp_path):

@@ -153,7 +153,7 @@ def stored_parts(url):
 
 def campaign(database):
     with running(database) as url, plain_client(url) as http:
-        path = create(http, seeds=[0], strategy="bfs")
+        path = create(http, seeds=[0], strategy="bfs", encoder=None)
         for _ in range(5):
             report(http, path, *map(fetch, lease(http, path)))
         report(http, path, hit("large", text=noise(10**6)))
@@ -203,12 +203,13 @@ LARGEST = "rowid = (SELECT rowid FROM snapshot_parts ORDER BY length(content) DE
 )
 def test_a_useless_snapshot_is_rebuilt_from_the_log(tmp_path, eager, replayed, monkeypatch, damage):
     path, info = campaign(database := f"sqlite:///{tmp_path}/harvest.db")
-    if damage == "another engine":
-        monkeypatch.setattr(manifests, "ENGINE", damage)
-    else:
-        with closing(sqlite3.connect(tmp_path / "harvest.db")) as sql, sql:
+    with closing(sqlite3.connect(tmp_path / "harvest.db")) as sql, sql:
+        [(logged,)] = sql.execute("SELECT count(*) FROM events")
+        if damage == "another engine":
+            monkeypatch.setattr(manifests, "ENGINE", damage)
+        else:
             sql.execute(damage)
-    for count in (12, 0):
+    for count in (logged, 0):
         replayed.clear()
         with running(database) as url, plain_client(url) as http:
             assert (ok(http.get(path)), len(replayed)) == (info, count)

@@ -72,7 +72,7 @@ def test_a_hint_that_repeats_is_stored_once(tmp_path):
         {"node": n, "text": noise(1500, n), "attributes": {"title": noise(150, -n)}} for n in range(1, 301)
     ]
     with running(f"sqlite:///{tmp_path}/harvest.db") as url, plain_client(url) as http:
-        path = create(http, strategy="bfs")
+        path = create(http, strategy="bfs", encoder=None)
         for node in range(30):
             report(http, path, hit(f"paper {node}", *hints))
         last = gzip.decompress(http.get(f"{path}/export?format=archive").content).splitlines()[-1]
