@@ -11,10 +11,12 @@ import json
 import tempfile
 import time
 from pathlib import Path
+from typing import get_args
 
 from benchmarks.chaos import observation
 from harvest.engine.events import FORMAT
 from harvest.selection.strategies import catalogue
+from harvest.wire.requests import Goal
 from service.server import running
 from tests.servers import plain_client
 from tests.service.calls import create, hit, key, lease, ok, report
@@ -31,7 +33,9 @@ CREATION = {
 def reading(http, path):
     """What a log means, apart from the models, which a release is free to improve."""
     return {
-        "info": {name: value for name, value in ok(http.get(path)).items() if name != "id"},
+        "info": {
+            name: value for name, value in ok(http.get(path)).items() if name not in ("id", "encoder_error")
+        },
         "nodes": [json.loads(line) for line in http.get(f"{path}/export?format=jsonl").text.splitlines()],
         "parked": ok(http.get(f"{path}/nodes?outcome=parked"))["items"],
         "history": ok(http.get(f"{path}/history"))["items"],
@@ -82,6 +86,13 @@ def follow_every_rule(http):
     )
     report(http, path, {"node": "known", "outcome": "gone"}, hit("paged", by="first", reason="Why"))
     post("labels", labels=[{"node": "paged", "target": False, "by": "second"}])
+    long = {"text": "An abstract that is stored once. " * 9, "attributes": {"title": "A long title. " * 9}}
+    report(
+        http, path, hit("cut", {"node": "shared", **long}, complete=False), hit("settled", by="first", **long)
+    )
+    post("labels", labels=[{"node": "settled", "target": False, "by": "second"}])
+    post("labels", labels=[{"node": "settled", "target": True, "by": "third", "settles": True}])
+    ok(http.patch(path, json={"metadata": {"added": "later"}}))
     post("seeds", seeds=["pardoned"], random_nodes=["drawn", "drawn"])
     lease(http, path, 2)
     ok(http.patch(path, json={"budget": 60, "paused": True, "follow": "targets", "topic": "Reefs"}))
@@ -98,7 +109,10 @@ def freeze(folder):
     with tempfile.TemporaryDirectory() as scratch:
         with running(f"sqlite:///{scratch}/harvest.db") as url, plain_client(url) as http:
             crawl(http, "default", seeds=[0], link_sampling_rate=0.5, metadata={"source": "made up"})
-            crawl(http, "survey", seeds=[], mode="survey", random_nodes=list(range(0, 400, 7)))
+            survey = {"seeds": [], "mode": "survey", "random_nodes": list(range(0, 400, 7))}
+            crawl(http, "survey", **survey)
+            for goal in get_args(Goal):
+                crawl(http, f"survey of {goal}", goal=goal, **survey)
             crawl(
                 http,
                 "every learner",
