@@ -56,6 +56,7 @@ class Slot:
     worker: asyncio.Task[None] | None = None
     nbytes: int = 0
     used_at: float = 0
+    is_saving: bool = False
 
 
 class LiveSessions:
@@ -121,8 +122,10 @@ class LiveSessions:
             return slot.live.unsaved(idle=not slot.worker and time.monotonic() - slot.used_at >= rest)
 
         while due := [(work, key) for key, slot in self._slots.items() if (work := unsaved(slot))]:
+            slot = self._slots[session_id := max(due)[1]]
             try:
-                steps = await self._queue(max(due)[1], LiveSession.capture)
+                slot.is_saving = True
+                steps = await self._queue(session_id, LiveSession.capture)
                 await asyncio.wrap_future(self._snapshot_thread.submit(run_until, steps, self._closed))
             except (Busy, NotFound):
                 return
@@ -131,6 +134,8 @@ class LiveSessions:
                     "A snapshot was not written: %s", error, exc_info=not isinstance(error, Unavailable)
                 )
                 return
+            finally:
+                slot.is_saving = False
 
     async def _tidy_store(self) -> None:
         for second in count():
@@ -183,7 +188,7 @@ class LiveSessions:
         now, nbytes, leaving = time.monotonic(), self._nbytes, []
         latest = next(reversed(self._slots), None)
         for session_id, slot in self._slots.items():
-            if slot.worker or slot.live.unsaved(idle=False):
+            if slot.worker or slot.is_saving or slot.live.unsaved(idle=False):
                 continue
             is_busy = now - slot.used_at < BUSY_SECONDS
             fits = nbytes <= self.limits.cache_bytes * (HEADROOM if is_busy else 1) or session_id == latest

@@ -82,7 +82,8 @@ class LiveSession:
 
     def unsaved(self, idle: bool) -> float:
         """The seconds of work that a new snapshot would keep; zero while that is not worth its cost."""
-        return self._keeper.unsaved if self._session and self._keeper.is_due(self._session, idle) else 0
+        session = self._session  # The event loop asks this, while a call's thread may be dropping it.
+        return self._keeper.unsaved if session and self._keeper.is_due(session, idle) else 0
 
     def capture(self) -> Iterable[None]:
         """The steps that write a snapshot of this moment. They need no turn of the session's."""
