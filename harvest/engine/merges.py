@@ -35,6 +35,8 @@ def merge(state: State, vertex: int, other: int) -> int:
         records.store(other, kept)
         if lost:
             _join(state, other, kept, lost)
+    elif lost:  # It was gone under its old id. The fetch that follows takes over its aliases and its cost.
+        records.store(other, lost._replace(node=graph.ids[other], aliases=tuple(names)))
     if frontier.follow == "targets":
         state.reach(graph.neighbors(other))
     return other

@@ -193,6 +193,15 @@ def test_a_gone_node_is_tried_again_as_a_seed(new):
     assert (session.node("a").step, session.node("a").cost) == (4, 3)
 
 
+def test_a_gone_node_may_turn_up_under_another_id():
+    session = star(["old"])
+    session.observe({"node": picked(session)[0], "outcome": "gone"})
+    session.add_seeds(["old"])
+    report(session, *picked(session), same_as="new")
+    assert counts(session, "found", "gone", "status") == (2, 0, "exhausted")
+    assert (session.node("old").node, session.node("new").aliases, session.node("new").cost) == ("new", ["old"], 2)
+
+
 def test_a_fetched_node_can_go_and_come_back(new):
     session = star(["a"], new=new)
     report(session, "hub", more="2")
