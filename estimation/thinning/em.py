@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from scipy.special import xlogy
 
 from estimation.arrays import Floats
-from estimation.thinning.grid import Fit, Grid
+from estimation.thinning.grid import Grid, SizeFit
 from estimation.thinning.model import Sample
 
 STEPS = 1000
@@ -30,17 +30,17 @@ def _iterate(grid: Grid, start: Floats) -> Iterator[Floats]:
         yield phi / visible
 
 
-def _after(steps: int, masses: Iterator[Floats], grid: Grid) -> Fit:
+def _after(steps: int, masses: Iterator[Floats], grid: Grid) -> SizeFit:
     mass = next(islice(masses, steps - 1, None))
     chances = grid.kernel @ mass
-    return Fit(grid.first, grid.last, mass / mass.sum(), chances * grid.sample.sets / chances.sum())
+    return SizeFit(grid.first, grid.last, mass / mass.sum(), chances * grid.sample.sets / chances.sum())
 
 
-def run(grid: Grid, start: Floats, steps: int) -> Fit:
+def run(grid: Grid, start: Floats, steps: int) -> SizeFit:
     return _after(steps, _iterate(grid, start), grid)
 
 
-def doublings(grid: Grid, start: Floats) -> Iterator[tuple[Fit, float]]:
+def doublings(grid: Grid, start: Floats) -> Iterator[tuple[SizeFit, float]]:
     """The fit after 1, 2, 4, ... more steps, with the log-likelihood that those steps gained."""
     masses, reached = _iterate(grid, start), -np.inf
     for doubling in count():
@@ -55,6 +55,6 @@ def dirichlet_start(grid: Grid, seed: int) -> Floats:
     return np.random.default_rng(seed).dirichlet(grid.last - grid.first + 1)
 
 
-def fit_em(sample: Sample, seed: int = 0) -> Fit:
+def fit_em(sample: Sample, seed: int = 0) -> SizeFit:
     grid = Grid.of(sample, SINGLY)
     return run(grid, dirichlet_start(grid, seed), STEPS)

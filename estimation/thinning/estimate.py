@@ -13,7 +13,7 @@ from estimation.intervals import FEW_DRAWS, Interval, Trust, average, bin_of, sh
 from estimation.thinning import bounds
 from estimation.thinning.em import fit_em
 from estimation.thinning.fitting import ChosenFit, fit_default
-from estimation.thinning.grid import Fit
+from estimation.thinning.grid import SizeFit
 from estimation.thinning.model import Sample, visibility
 from estimation.thinning.planning import RATES, plan
 from estimation.thinning.tails import Tail
@@ -42,7 +42,7 @@ class SetSizes:
     observed_mean: Quantity
     """The mean true size of the sets that showed something."""
     unseen_sets: Quantity
-    fit: Fit
+    fit: SizeFit
     """The distribution of the non-empty sets, size by size."""
     spikes: tuple[int, ...] = ()
     poor_fit: bool = False
@@ -109,7 +109,7 @@ def _unthinned(sample: Sample) -> SetSizes:
     listed = sample if unseen else seen
     found = [*shares(listed.tally(edges[:-1]), sample.sets), average(sample.shown, sample.counts)]
     *binned, mean, observed = (Quantity(**vars(each)) for each in [*found, sample.observed_mean()])
-    fit = Fit(seen.shown, seen.shown, seen.counts / seen.sets, seen.counts.astype(float))
+    fit = SizeFit(seen.shown, seen.shown, seen.counts / seen.sets, seen.counts.astype(float))
     return SetSizes(
         sample, edges, binned, mean if unseen else observed, observed, Quantity(unseen, unseen, unseen), fit
     )
@@ -176,7 +176,9 @@ def _with_total(sample: Sample, extent: bounds.Extent) -> tuple[Quantity, Quanti
     )
 
 
-def _without_total(sample: Sample, fit: Fit, extent: bounds.Extent) -> tuple[Quantity, Quantity, Quantity]:
+def _without_total(
+    sample: Sample, fit: SizeFit, extent: bounds.Extent
+) -> tuple[Quantity, Quantity, Quantity]:
     """The same three, when the unseen sets must come from the fit.
 
     The fit's own mean is not used: smoothing trims the few huge sets that decide a heavy tail's mean.
@@ -200,14 +202,14 @@ def _without_total(sample: Sample, fit: Fit, extent: bounds.Extent) -> tuple[Qua
     return mean, Quantity(**vars(observed)), unseen
 
 
-def _quantity(fit: Fit, values: Floats, limits: tuple[float, float], ceiling: float = np.inf) -> Quantity:
+def _quantity(fit: SizeFit, values: Floats, limits: tuple[float, float], ceiling: float = np.inf) -> Quantity:
     """The mean of `values` under the fit."""
     estimate = min(float(fit.mass @ values), ceiling)
     return replace(Quantity.around(estimate, *limits), model=_model_interval(fit, values, estimate, ceiling))
 
 
 def _model_interval(
-    fit: Fit, values: Floats, estimate: float, ceiling: float = np.inf
+    fit: SizeFit, values: Floats, estimate: float, ceiling: float = np.inf
 ) -> tuple[float, float] | None:
     """The delta method's interval for the mean of `values`, on the logarithm, about `estimate`."""
     if fit.spread is None or estimate == 0:

@@ -14,7 +14,7 @@ from scipy.special import chdtrc
 from threadpoolctl import ThreadpoolController
 
 from estimation.thinning import em
-from estimation.thinning.grid import Fit, Grid, misfit
+from estimation.thinning.grid import Grid, SizeFit, misfit
 from estimation.thinning.model import Sample
 from estimation.thinning.spline import Effort, Solution, Spline
 
@@ -30,7 +30,7 @@ _THREAD_POOLS = ThreadpoolController()
 
 @dataclass(frozen=True)
 class ChosenFit:
-    fit: Fit
+    fit: SizeFit
     spikes: tuple[int, ...] = ()
     poor_fit: bool = False
     """Whether the counts rejected every spline, so that `fit` is EM's."""
@@ -113,7 +113,7 @@ def _settle(best: Solution) -> Solution:
     return best
 
 
-def _reshape(grid: Grid, start: Fit) -> Fit:
+def _reshape(grid: Grid, start: SizeFit) -> SizeFit:
     """EM from a rejected fit, until doubling its steps gains no more than fitting noise would."""
     mass = np.bincount(np.searchsorted(grid.last, start.first), start.mass)
     # EM only rescales, so it needs some mass wherever the curve may have wrongly left none.

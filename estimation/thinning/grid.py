@@ -73,7 +73,7 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Fit:
+class SizeFit:
     """A distribution of true sizes: `mass[j]` is spread evenly over `first[j]` to `last[j]`."""
 
     first: Ints

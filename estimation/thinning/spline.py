@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import LinAlgError, block_diag, cho_solve, cholesky, solve_triangular
 
 from estimation.arrays import Floats
-from estimation.thinning.grid import Fit, Grid, kernel
+from estimation.thinning.grid import Grid, SizeFit, kernel
 
 KNOT_GAP = np.log(2) / 2
 MAX_KNOTS = 120
@@ -51,13 +51,13 @@ class Solution:
         prior = np.linalg.slogdet(self.spline.penalty(self.stiffness)).logabsdet
         return float(self.objective + prior / 2 - np.log(self.root.diagonal()).sum())
 
-    def fit(self) -> Fit:
+    def fit(self) -> SizeFit:
         spline = self.spline
         mass = spline.mass(self.parameters)
         slopes = mass[:, None] * (spline.design - mass @ spline.design)
         expected = spline.kernel @ mass * spline.grid.sample.sets / (spline.visible @ mass)
         spread = solve_triangular(self.root, slopes.T, lower=True).T
-        return Fit(spline.first, spline.last, mass, expected, spread)
+        return SizeFit(spline.first, spline.last, mass, expected, spread)
 
 
 class Spline:

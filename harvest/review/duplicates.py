@@ -28,7 +28,7 @@ COMMON_WORDS = frozenset(
 )
 
 
-class DuplicateIndex(Generic[Key]):
+class ReferenceIndex(Generic[Key]):
     """Records under keys of the caller's, among which another record's duplicate is found."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from harvest.client.clients import RemoteSession, every
 from harvest.formats.references.identifiers import find_work
 from harvest.formats.references.record import Reference
-from harvest.review.duplicates import DuplicateIndex
+from harvest.review.duplicates import ReferenceIndex
 from harvest.review.provenance import Provenance
 from harvest.wire import Attributes, NodeInfo
 
@@ -34,7 +34,7 @@ class ReviewRecords:
 
     def __init__(self, screened: Iterable[NodeInfo] = (), unscreened: Iterable[NodeInfo] = ()) -> None:
         self.lock = threading.RLock()
-        self._duplicates = DuplicateIndex[str]()
+        self._duplicates = ReferenceIndex[str]()
         self.references = self._duplicates.records
         self.provenance: dict[str, Provenance] = {}
         self.labels: dict[str, bool | None] = {}

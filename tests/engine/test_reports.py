@@ -199,7 +199,11 @@ def test_a_gone_node_may_turn_up_under_another_id():
     session.add_seeds(["old"])
     report(session, *picked(session), same_as="new")
     assert counts(session, "found", "gone", "status") == (2, 0, "exhausted")
-    assert (session.node("old").node, session.node("new").aliases, session.node("new").cost) == ("new", ["old"], 2)
+    assert (session.node("old").node, session.node("new").aliases, session.node("new").cost) == (
+        "new",
+        ["old"],
+        2,
+    )
 
 
 def test_a_fetched_node_can_go_and_come_back(new):

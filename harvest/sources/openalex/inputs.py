@@ -10,7 +10,7 @@ from typing import NamedTuple
 from harvest.formats.references.files import read_references
 from harvest.formats.references.lists import identified
 from harvest.formats.references.record import Reference
-from harvest.review.duplicates import DuplicateIndex
+from harvest.review.duplicates import ReferenceIndex
 from harvest.review.provenance import DIRECT
 from harvest.sources.openalex.api import Work
 
@@ -81,7 +81,7 @@ class Paper:
 def papers(inputs: Iterable[Input]) -> list[Paper]:
     """One for each set of duplicates, in the order of their first records."""
     found: list[Paper] = []
-    duplicates = DuplicateIndex[int]()
+    duplicates = ReferenceIndex[int]()
     for name, references, are_seeds in inputs:
         alike: Counter[str] = Counter()
         for reference in references:

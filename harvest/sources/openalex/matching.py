@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from harvest.formats.references.record import Reference
-from harvest.review.duplicates import DuplicateIndex, contradict, telling_words, titles_differ
+from harvest.review.duplicates import ReferenceIndex, contradict, telling_words, titles_differ
 from harvest.review.protocol import Years
 from harvest.sources.openalex.api import OpenAlex, Work, packed
 
@@ -63,7 +63,7 @@ def _phrase(title: str) -> str:
 
 def _same(record: Reference, works: list[Work]) -> Work | None:
     """Of the works that are this paper, the one of its year that has most references."""
-    listed = DuplicateIndex[int]()
+    listed = ReferenceIndex[int]()
     for place, work in sorted(
         enumerate(works), key=lambda w: (w[1].record.year == record.year, len(w[1].references))
     ):

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from harvest.formats.references.record import Reference
-from harvest.review.duplicates import DuplicateIndex
+from harvest.review.duplicates import ReferenceIndex
 
 PAPER = Reference(
     title="Café visits & sleep in older adults: a cohort study",
@@ -21,7 +21,7 @@ OTHER = Reference(title="Soil fauna of restored lakeshore wetlands", authors=("L
 
 
 def found(known, other):
-    duplicates = DuplicateIndex()
+    duplicates = ReferenceIndex()
     duplicates.add("known", known)
     return duplicates.find(other) == "known"
 
