@@ -190,7 +190,7 @@ class Session:
         `unchanged` lists those that were fetched already, or were candidates with all that they bring.
         """
         added = wire.candidates_of(candidates)
-        checks.check_links(self.core.state, added, "candidates")
+        checks.check_candidates(self.core.state, added)
         news = list(filter(self.core.state.is_news, added))
         for some in wire.portions(news):
             self.core.emit(events.Pooled(type="pooled", at=self.core.now(), candidates=some))

@@ -8,6 +8,7 @@ from harvest.crawling.functions import load_function
 from harvest.crawling.judges import Judge, Matching
 from harvest.crawling.keywords import refuse_query
 from harvest.errors import InvalidInput
+from harvest.wire.base import MAX_NOTE_LENGTH
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,10 @@ class Criteria:
             refuse_query(keyword)
         self.matching()
         self.judge()
+
+    def topic(self) -> str | None:
+        """What the keywords say of the subject, for a session that is given no topic."""
+        return ", ".join(self.keywords).replace("*", "")[:MAX_NOTE_LENGTH] or None
 
     def matching(self) -> Matching | None:
         return Matching(self.keywords, self.patterns) if self.keywords or self.patterns else None

@@ -85,7 +85,7 @@ class Job:
         self.criteria = self.criteria or self._default_criteria()
         self._open(None)
         settings: dict[str, Any] = {"budget": DEFAULT_BUDGET, "lease_seconds": LEASE_SECONDS}
-        settings |= source.settings | self._settings
+        settings |= {"topic": self.criteria.topic()} | source.settings | self._settings
         settings["metadata"] = settings.get("metadata", {}) | self._recipe(self.criteria).metadata()
         self.session = client.create(seeds=source.seeds, **settings)
         return self.session

@@ -8,7 +8,7 @@ from harvest.errors import InvalidInput
 from harvest.wire import Candidate, Label, Observation, link_ids
 
 
-def check_links(state: State, sources: Sequence[Observation | Candidate], field: str) -> None:
+def _check_links(state: State, sources: Sequence[Observation | Candidate], field: str) -> None:
     for place, source in enumerate(sources):
         # Pydantic does not check a model again, nor see an item added to its list.
         for links in (source.neighbors, source.in_neighbors):
@@ -22,8 +22,14 @@ def check_links(state: State, sources: Sequence[Observation | Candidate], field:
             )
 
 
+def check_candidates(state: State, candidates: Sequence[Candidate]) -> None:
+    if candidates and state.settings.mode == "survey":
+        raise InvalidInput("candidates: a survey picks by chance alone; give it seeds or random_nodes")
+    _check_links(state, candidates, "candidates")
+
+
 def check_observations(state: State, observations: Sequence[Observation]) -> None:
-    check_links(state, observations, "observations")
+    _check_links(state, observations, "observations")
     fetched: set[str | None] = set()
     for place, seen in enumerate(observations):
         if seen.outcome == "retry" and not (seen.node in state.leases.offers or state.record(seen.node)):

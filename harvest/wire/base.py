@@ -13,6 +13,7 @@ MAX_ID_LENGTH = 4096
 MAX_BATCH = 1000
 MAX_NEIGHBORS = 250_000
 MAX_TEXT_LENGTH = 1_000_000
+MAX_NOTE_LENGTH = 10_000
 MAX_SECONDS = 366 * 86400
 
 # Pydantic puts a union member's tag into an error's location; `explain` takes these out again.
@@ -64,7 +65,7 @@ Flag = Annotated[bool, Field(strict=True), BeforeValidator(native)]
 Count = Annotated[int, Field(strict=True, ge=0, le=10**12), BeforeValidator(native)]
 BatchSize = Annotated[int, Field(strict=True, ge=1, le=MAX_BATCH)]
 Name = Annotated[str, Field(strict=True, min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
-Note = Annotated[str, Field(strict=True, max_length=10_000)]
+Note = Annotated[str, Field(strict=True, max_length=MAX_NOTE_LENGTH)]
 Seconds = Annotated[float, Field(strict=True, ge=0, le=MAX_SECONDS)]
 
 

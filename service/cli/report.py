@@ -37,7 +37,7 @@ def report(
             raise InvalidInput(f"--output: end {path.name} in .{', .'.join(WRITERS)}")
         if not path.parent.is_dir():
             raise InvalidInput(f"--output: there is no folder {path.parent}")
-    with connect(server, database, BRIEFLY) as client:
+    with connect(server, database, BRIEFLY, create=False) as client:
         made = review_report(find(client, session))
     for path, format in files.items():
         path.write_text(WRITERS[format](made), encoding="utf-8")

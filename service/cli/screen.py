@@ -39,7 +39,7 @@ def screen(
     if conflicts + (correct is not None) + (sample is not None) > 1:
         raise InvalidInput("give one of --sample, --conflicts and --correct")
     name = screener(by)
-    with connect(server, database) as client:
+    with connect(server, database, create=False) as client:
         rescreening = Rescreening(find(client, session), name)
         if conflicts:
             rescreening.settle()

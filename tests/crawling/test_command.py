@@ -185,3 +185,22 @@ def test_mistakes_are_refused_before_anything_is_opened(command, cause, tmp_path
     error = CliRunner().invoke(app, ["crawl", *command.split(), "--database", "sqlite:///x.db"]).exception
     assert isinstance(error, InvalidInput) and cause in str(error)
     assert [path.name for path in tmp_path.iterdir()] == ["seeds.csv"]
+
+
+def test_keywords_are_the_topic_unless_one_is_given(harvest_crawl, api):
+    api.add(1, "Sleep")
+    command = ["openalex", "W1", "--openalex-url", api.url, "--keyword", "sleep*", "--keyword", "slow wave"]
+    assert harvest_crawl(*command)["topic"] == "sleep, slow wave"
+    assert harvest_crawl(*command, "--topic", "Naps")["topic"] == "Naps"
+
+
+def test_the_embedded_server_allows_the_encoder_that_is_named(api, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (folder := tmp_path / "model").mkdir()
+    api.add(1, "Sleep", [2])
+    api.add(2, "Naps")
+    command = ["crawl", "openalex", "W1", "--openalex-url", api.url, "--keyword", "sleep", "--json"]
+    result = CliRunner().invoke(app, [*command, "--database", "sqlite:///h.db", "--encoder", str(folder)])
+    info = json.loads(result.stdout)
+    assert (info["encoder"], info["found"]) == (str(folder), 1)
+    assert f"The crawl went by words alone: {info['encoder_error']}" in info["notes"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harvest import InvalidInput, wire
+from harvest import InvalidInput, Session, wire
 from tests.engine.campaigns import counts, lines, offered, picked, report, star
 
 PAPER = {"node": "W42", "text": "Title\n\nAbstract", "attributes": {"year": 2009}, "neighbors": ["W7", "W9"]}
@@ -35,6 +35,11 @@ def test_any_number_are_sent_in_portions_and_one_bad_one_refuses_all(new, monkey
             session.add_candidates([*pool, bad])
     assert session.info().known == 0
     assert len(session.add_candidates(iter(pool)).changed) == session.info().frontier == 2500
+
+
+def test_a_survey_takes_no_candidates():
+    with pytest.raises(InvalidInput, match="a survey"):
+        Session(5, mode="survey").add_candidates(["a"])
 
 
 def test_an_excluded_candidate_stays_excluded():

@@ -110,4 +110,5 @@ def crawl(
         starts = Starts(seeds, seed_files or [], topic, random_seed)
         return Job(source, options, starts, criteria, workers=workers, feedback=TerminalFeedback(), **given)
 
-    raise typer.Exit(run(job_for, named, name, by, output, server, database, as_json))
+    encoders = [given["encoder"]] if given.get("encoder") else []
+    raise typer.Exit(run(job_for, named, name, by, output, server, database, as_json, encoders))

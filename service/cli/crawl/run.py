@@ -35,6 +35,7 @@ def run(
     server: str | None,
     database: str | None,
     as_json: bool,
+    encoders: list[str],
 ) -> int:
     """Run the job for the source, or for the one that the session remembers. Returns the exit status."""
     with warnings_shown(), ExitStack() as stack:
@@ -43,7 +44,9 @@ def run(
         )
         # As late as can be, so that a mistake is refused before a database is made.
         may_start = source is not None
-        client = cache(lambda: stack.enter_context(connect(server, database, create=may_start)))
+        client = cache(
+            lambda: stack.enter_context(connect(server, database, create=may_start, encoders=encoders))
+        )
         if source is None:
             if name is None:
                 raise InvalidInput("give a source, or the --name of a crawl to resume")
@@ -111,6 +114,8 @@ def _write_hits(session: RemoteSession, output: Path) -> None:
 
 def _conclude(job: Job, info: SessionInfo, output: Path, as_json: bool) -> None:
     notes = job.source.notes
+    if info.encoder_error:
+        notes.append(f"The crawl went by words alone: {info.encoder_error}")
     if info.parked:
         notes.append(f"{info.parked} kept failing and were set aside. Give one as a seed to try it again.")
     if as_json:
