@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 FINAL = ("budget_spent", "exhausted", "needs_random_nodes")
 POLL_SECONDS = 1.0
+LINGER_SECONDS = 0.02
+"""A finished fetch waits a round trip's time for the others, but no more than this, to share their commit."""
 PARTING_SECONDS = 10.0
 """How long a crawl that is stopping tries to reach the server."""
 FAILING_NODES = 20
@@ -125,10 +127,12 @@ class Crawler:
                 self._main.get_loop().call_soon_threadsafe(self._main.cancel)
 
     async def _work(self) -> None:
+        remote = isinstance(self._session, RemoteSession | AsyncRemoteSession)
         while not self._interrupted:
             # Shielded, since the leases in an answer that nobody waits for could not be given back.
-            self._exchanging = asyncio.create_task(self._exchange())
+            started, self._exchanging = monotonic(), asyncio.create_task(self._exchange())
             batch = await asyncio.shield(self._exchanging)
+            round_trip = monotonic() - started
             for pick in batch.picks if batch else ():
                 if pick.node not in self._running:  # It is if its lease ran out while the server was away.
                     self._running[pick.node] = asyncio.create_task(self._observe(pick))
@@ -144,6 +148,8 @@ class Crawler:
                 await asyncio.wait(
                     self._running.values(), timeout=timeout, return_when=asyncio.FIRST_COMPLETED
                 )
+                if remote and not all(task.done() for task in self._running.values()):
+                    await asyncio.wait(self._running.values(), timeout=min(round_trip, LINGER_SECONDS))
             else:
                 await asyncio.sleep(wait)
 

@@ -58,6 +58,23 @@ def test_workers_fetch_side_by_side_and_a_lone_one_is_the_caller():
     assert threads == {threading.current_thread()}
 
 
+def test_fetches_that_end_close_together_share_a_round_trip(client, monkeypatch):
+    session, sizes = client.create(2, [1, 2], strategy="bfs"), []
+
+    def report(observations, count):
+        sizes.append(len(observations))
+        time.sleep(0.3)
+        return type(session).report(session, observations, count)
+
+    async def staggered(node):
+        await asyncio.sleep(0.01 * int(node))
+        return tree(node)
+
+    monkeypatch.setattr(loop, "LINGER_SECONDS", 10)
+    monkeypatch.setattr(session, "report", report)
+    assert crawl(session, staggered).spent == 2 and sizes == [0, 2]
+
+
 def test_a_slow_fetch_keeps_its_lease():
     log = []
 
