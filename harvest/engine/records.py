@@ -103,6 +103,8 @@ class Query(NamedTuple):
     at: float
     cursor: str | None
     cost: int
+    forecast: float | None
+    """How likely the node seemed to be a target when it was picked."""
 
 
 class Records(dict[int, Record]):

@@ -92,7 +92,8 @@ def _charge(state: State, seen: Observation, choice: Choice | None, now: float) 
     if choice or cost:
         origin = (choice.learner, choice.score, choice.via) if choice else (UNPICKED, None, None)
         cursor = choice.cursor if choice else seen.cursor
-        state.queries.append(Query(seen.node, *origin, seen.outcome, seen.target, now, cursor, cost))
+        answer, forecast = (seen.outcome, seen.target, now), choice.forecast if choice else None
+        state.queries.append(Query(seen.node, *origin, *answer, cursor, cost, forecast))
         state.spent += cost
     return cost
 

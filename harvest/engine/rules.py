@@ -106,9 +106,9 @@ def _pool(state: State, candidates: list[Candidate]) -> None:
     state.hints.describe(shown)
     state.changes.append(shown)
     state.frontier.make_room()
-    state.candidates += len(
-        np.unique(shown.vertices[state.frontier.origins[shown.vertices] & CANDIDATE == 0])
-    )
+    if joined := len(np.unique(shown.vertices[state.frontier.origins[shown.vertices] & CANDIDATE == 0])):
+        state.candidates += joined
+        state.pool_step = len(state.queries)
     state.frontier.origins[shown.vertices] |= CANDIDATE
     for candidate in candidates:
         for links, direction in ((candidate.neighbors, OUT), (candidate.in_neighbors, IN)):

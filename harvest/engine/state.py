@@ -48,6 +48,8 @@ class State:
         """Each node's earlier texts and attributes, so that a late repeat does not bring them back."""
         self.queries: list[Query] = []
         self.spent = self.candidates = 0
+        self.pool_step = 0
+        """How many queries were made before the latest candidate joined the pool."""
         self.pulls: Counter[str] = Counter()
         self.failures: Counter[str] = Counter()
         self.errors: dict[str, str] = {}

@@ -157,6 +157,10 @@ class Harvester(Policy):
     def explain(self, vertices: list[int]) -> list[FrontierNode]:
         return explain(self.evidence, sorted(self.arms, key=lambda arm: arm is not self._lead), vertices)
 
+    def forecasts(self, vertices: Ints) -> Floats | None:
+        is_fitted = self._lead is self._logistic
+        return self.forecaster.forecast(self.evidence.features(vertices)) if is_fitted else None
+
     def failures(self) -> dict[str, str]:
         errors = {arm.name: arm.error for arm in self.arms if arm.error}
         for arm in self.arms:

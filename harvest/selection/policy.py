@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from harvest.arrays import Floats, Ints
 from harvest.engine.changes import Change
 from harvest.engine.events import Choice
 from harvest.wire import FrontierNode, Status
@@ -42,6 +43,10 @@ class Policy(ABC):
     @abstractmethod
     def explain(self, vertices: list[int]) -> list[FrontierNode]:
         """The evidence for each of these."""
+
+    def forecasts(self, vertices: Ints) -> Floats | None:
+        """How likely each is to be a target, if the policy keeps such a model fitted. It changes no pick."""
+        return None
 
     def failures(self) -> dict[str, str]:
         """The learners that raised an error since this was last called, with its text."""
