@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from estimation.errors import InvalidData
 
+Flags = NDArray[np.bool_]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 

@@ -19,6 +19,7 @@ from harvest.selection.survey import Survey
 
 if TYPE_CHECKING:
     from harvest.estimates.evidence import CrawlEvidence
+    from harvest.estimates.search import SearchEvidence
 
 Clock = Callable[[], float]
 Journal = Callable[[Event], object]
@@ -150,6 +151,12 @@ class Core:
         from harvest.estimates.evidence import gather
 
         return gather(self.state, self.policy.walk if isinstance(self.policy, Survey) else None, in_links)
+
+    def search_evidence(self) -> "SearchEvidence":
+        """A copy of all that the estimate of what is left reads."""
+        from harvest.estimates.search import gather_search
+
+        return gather_search(self.state, self.policy)
 
     def has_offered(self, node: str) -> bool:
         """Whether the node was ever picked or reported."""

@@ -356,6 +356,14 @@ class Session:
 
         return sessions.size(self)
 
+    def estimate_remaining(self, recall: float = 0.95, horizon: int = 100) -> "estimates.RemainingEstimate":
+        """The targets left within reach, the hits of the next `horizon` queries, and whether to stop."""
+        from harvest.estimates import remaining
+        from harvest.estimates.wire import RemainingQuery
+
+        query = validated(RemainingQuery, recall=recall, horizon=horizon)
+        return remaining.estimate_remaining(self.core.search_evidence(), query)
+
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):

@@ -171,6 +171,13 @@ class AsyncRemoteSession:
         """The number of nodes in the whole graph, and of targets, if the session has a uniform sample."""
         return await self._get(estimates.GraphSizeEstimate, "/estimates/size")
 
+    async def estimate_remaining(
+        self, recall: float = 0.95, horizon: int = 100
+    ) -> estimates.RemainingEstimate:
+        """The targets left within reach, the hits of the next `horizon` queries, and whether to stop."""
+        query = _query(recall=recall, horizon=horizon)
+        return await self._get(estimates.RemainingEstimate, f"/estimates/remaining{query}")
+
     async def export(
         self,
         file: destinations.Destination,
@@ -358,6 +365,7 @@ class RemoteSession:
     estimate_prevalence = _blocking(AsyncRemoteSession.estimate_prevalence)
     estimate_attribute = _blocking(AsyncRemoteSession.estimate_attribute)
     estimate_size = _blocking(AsyncRemoteSession.estimate_size)
+    estimate_remaining = _blocking(AsyncRemoteSession.estimate_remaining)
     export = _blocking(AsyncRemoteSession.export)
     delete = _blocking(AsyncRemoteSession.delete)
 

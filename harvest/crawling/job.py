@@ -16,7 +16,9 @@ from harvest.crawling.options import SourceOptions, flag
 from harvest.crawling.recipe import Recipe
 from harvest.crawling.registry import load_source
 from harvest.crawling.source import Feedback, Source, Starts
+from harvest.crawling.stopping import UntilRecall
 from harvest.errors import InvalidInput, SourceError
+from harvest.estimates.wire import RemainingQuery
 from harvest.wire import SessionInfo, Settings, validated
 
 DEFAULT_BUDGET = 100
@@ -56,10 +58,18 @@ class Job:
         *,
         workers: int | None = None,
         feedback: Feedback | None = None,
+        stop_at_recall: float | None = None,
         **settings: Any,
     ) -> None:
         starts, self._feedback = starts or Starts(), feedback or Feedback()
         self._source_name, self._given, self._workers = source, dict(options or {}), workers
+        self._stops = stop_at_recall is not None
+        self.recall = (
+            validated(RemainingQuery, recall=stop_at_recall) if self._stops else RemainingQuery()
+        ).recall
+        """The share of the targets that is sought."""
+        self.has_recall = False
+        """Whether the run ended for that reason."""
         self.source: Source[Any] = (
             FunctionSource(source, starts, self._feedback)
             if ":" in source
@@ -117,7 +127,7 @@ class Job:
         self.source.fill(self.session)
 
     def run(self, person: Judge | None = None) -> SessionInfo:
-        """Crawl until the budget or the frontier runs out.
+        """Crawl until the budget or the frontier runs out, or the advice for `stop_at_recall` is to stop.
 
         If the criteria say to ask, `person` judges. Without one, the labels are left for later.
         """
@@ -126,7 +136,9 @@ class Job:
         # While a person reads one, the next is fetched. More would be picked before their answers are in.
         workers = self._workers or (2 if ask else self.source.workers)
         fetch = Judged(self._fetch, judge, workers, self.source.guide) if judge else self._fetch
-        info = crawl(self.session, fetch, workers)
+        until = UntilRecall(self.session, self.recall)
+        info = crawl(until if self._stops else self.session, fetch, workers)
+        self.has_recall = until.is_reached and info.status != "exhausted"
         if info.status == "exhausted" and not _has_fetched(self.session):
             raise SourceError("no seed could be fetched: check them, and run the command again")
         return info

@@ -368,3 +368,37 @@ class AttributeEstimate(Answer):
     population: LabelDistribution | None
     reason: str | None
     biased_walk: LabelDistribution | None = None
+
+
+class RemainingQuery(Model):
+    recall: Annotated[float, Field(gt=0, le=1)] = 0.95
+    """The share of the targets that is sought."""
+    horizon: Annotated[int, Field(ge=1, le=10**6)] = 100
+    """The number of queries that `next_hits` looks ahead."""
+
+
+class RecallTest(Answer):
+    """The hypergeometric test of Callaghan and Müller-Hansen (2020). It uses no model."""
+
+    p_value: float
+    """Of the hypothesis that less than `recall` of the pool's targets are found."""
+    passed: bool
+    """Whether that is below 0.05."""
+
+
+class RemainingEstimate(Answer):
+    recall: float
+    horizon: int
+    found: int
+    """The known targets, imported ones included."""
+    on_offer: int
+    """The nodes on offer, leased ones included."""
+    targets_left: Estimate
+    """The targets among the nodes on offer."""
+    next_hits: Estimate
+    """The hits of the next `horizon` queries, whatever the budget."""
+    advice: Literal["continue", "stop"]
+    """`stop` once `recall` of the targets within reach is likely to be found. It is a model's judgement."""
+    test: RecallTest | None
+    """Null unless the pool is closed, which it is when `follow` is `none`."""
+    notes: list[str]

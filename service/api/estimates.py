@@ -114,3 +114,10 @@ async def estimate_size(live: Live) -> Response:
     """The number of nodes in the whole graph, and of targets, from the collisions of the uniform draws."""
     evidence = await live.read(lambda session: session.core.evidence())
     return await _crawled.run(lambda: sessions.size(evidence))
+
+
+@router.get("/sessions/{id}/estimates/remaining", response_model=wire.RemainingEstimate)
+async def estimate_remaining(query: Annotated[wire.RemainingQuery, Query()], live: Live) -> Response:
+    """The targets left within reach, the hits to come, and whether `recall` is reached."""
+    # Not in a lane: it is quick, and a crawl may be waiting for its advice.
+    return await live.show(lambda session: session.estimate_remaining(**dict(query)))

@@ -23,6 +23,7 @@ def report(
             help="Also write .svg (the flow diagram), .html (all of it), .md or .json. Repeat for more.",
         ),
     ] = None,
+    recall: Annotated[float, typer.Option(help="The share of the relevant records that you seek.")] = 0.95,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
     server: ServerOption = None,
     database: DatabaseOption = None,
@@ -38,7 +39,7 @@ def report(
         if not path.parent.is_dir():
             raise InvalidInput(f"--output: there is no folder {path.parent}")
     with connect(server, database, BRIEFLY, create=False) as client:
-        made = review_report(find(client, session))
+        made = review_report(find(client, session), recall)
     for path, format in files.items():
         path.write_text(WRITERS[format](made), encoding="utf-8")
     print(printable(WRITERS["json" if as_json else "md"](made)), end="")

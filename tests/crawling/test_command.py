@@ -162,9 +162,25 @@ def test_a_function_of_ones_own(start, tmp_path):
     ]
 
 
+def test_a_crawl_ends_at_its_recall_and_says_what_is_left(start, tmp_path):
+    (tmp_path / "reef.py").write_text(
+        "def fetch(node):\n"
+        "    n = int(node)\n"
+        "    links = [n + 1, *range(100 + 10 * n, 110 + 10 * n)] if n < 80 else []\n"
+        "    return {'target': n < 80, 'neighbors': links}\n"
+    )
+    command = ["reef:fetch", "0", "--budget", "2000", "--workers", "4", "--stop-at-recall", "0.9"]
+    output, _ = finish(start(*command))
+    assert "advice, for 90% recall of what is within reach: stop" in output and "on that advice" in output
+    again = json.loads(finish(start(*command, "--json"))[0])
+    assert f"{again['spent']} of 2000" in output and again["remaining"]["test"] is None
+    assert again["found"] >= 72 and again["frontier"] > 0 and again["leased"] == 0
+
+
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
+        ("web --keyword a --stop-at-recall 95", "such as 0.95"),
         ("gopher", "no source"),
         ("web http://127.0.0.1/", "what counts as a target"),
         ("web 127.0.0.1 --keyword a", "no URL"),

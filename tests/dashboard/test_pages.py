@@ -189,6 +189,18 @@ def test_a_targeted_crawl_is_not_passed_off_as_the_graph(page, session):
     expect(panel(page, "The whole graph")).to_have_count(0)
 
 
+def test_a_pool_shows_the_advice_and_the_test_apart(page, client, session):
+    expect(panel(page, "What is left")).to_contain_text("Targets within reach")
+    expect(figure(page, "Hypergeometric test")).to_have_count(0)
+    pool = client.create(50, follow="none", encoder=None)
+    pool.add_candidates(["a", "b"])
+    page.goto(f"{client.url}/#/campaigns/{pool.id}")
+    expect(figure(page, "Hypergeometric test")).to_have_text("Not passed")
+    crawl(pool, lambda _: {"target": True})
+    expect(figure(page, "Hypergeometric test")).to_have_text("Passed")
+    expect(page.locator("dt:has-text('advice') + dd")).to_have_text("Stop")
+
+
 def test_a_survey_shows_the_whole_graph(page, client, network, work):
     session = client.create(80, mode="survey", random_nodes=network.ids[::15], random_seed=0)
     work(session)

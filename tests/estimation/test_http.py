@@ -1,3 +1,4 @@
+import asyncio
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -5,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from harvest import Client
+from harvest import AsyncClient, Client, InvalidInput
 from harvest.estimates import calls, wire
+from tests.estimation.pools import pool, pooled, screen
 from tests.estimation.samples import Network, holds, power_law, thinned, visible
 from tests.servers import Server
 
@@ -185,3 +187,22 @@ def test_a_survey_goes_on_after_a_crash(server, http):
         assert holds(remote.estimate_size().nodes, network.size) and remote.info().goal == "balanced"
         assert remote.estimate_prevalence(mean_degree=6, graph_nodes=4000).population.method == "known_mean"
     assert http.get(f"{whole}/estimates/degree?estimator=magic").status_code == 422
+
+
+def test_both_clients_say_what_is_left_as_a_session_in_memory_does(server):
+    candidates, labels = pool(80)
+    local = pooled(candidates)
+
+    async def ask(id):
+        async with AsyncClient(server.url) as client:
+            return await (await client.open(id)).estimate_remaining(recall=0.8, horizon=7)
+
+    with Client(server.url) as client:
+        remote = pooled(candidates, client.create)
+        for session in (local, remote):
+            screen(session, labels, 25)
+            for wrong in ({"recall": 95}, {"recall": 0}, {"recall": float("nan")}, {"horizon": 0}):
+                with pytest.raises(InvalidInput, match=next(iter(wrong))):
+                    session.estimate_remaining(**wrong)
+        expected = local.estimate_remaining(recall=0.8, horizon=7)
+        assert remote.estimate_remaining(recall=0.8, horizon=7) == expected == asyncio.run(ask(remote.id))

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from harvest.client.clients import every
 from harvest.crawling.recipe import Recipe
+from harvest.estimates.wire import RemainingEstimate
 from harvest.formats.references.record import Reference
 from harvest.review import protocol as protocols
 from harvest.review.protocol import ReviewProtocol
@@ -71,6 +72,7 @@ class CitationSearching(BaseModel):
 class StoppingEvidence(BaseModel):
     since_last_inclusion: int
     """The records screened since then."""
+    remaining: RemainingEstimate
 
 
 class ReviewReport(BaseModel):
@@ -93,8 +95,8 @@ class ReviewReport(BaseModel):
     stopping: StoppingEvidence
 
 
-def review_report(session: AnySession) -> ReviewReport:
-    """The report on a session as it stands."""
+def review_report(session: AnySession, recall: float = 0.95) -> ReviewReport:
+    """The report on a session as it stands. `recall` is the share of the relevant records that is sought."""
     info = session.info()
     protocol, recipe = ReviewProtocol.kept_in(info), Recipe.kept_in(info.metadata)
     screened = list(screened_nodes(session))
@@ -130,7 +132,9 @@ def review_report(session: AnySession) -> ReviewReport:
         retracted=[
             cite(node) for node in screened if node.target and (node.attributes or {}).get("retracted")
         ],
-        stopping=StoppingEvidence(since_last_inclusion=_since_last_inclusion(screened)),
+        stopping=StoppingEvidence(
+            since_last_inclusion=_since_last_inclusion(screened), remaining=session.estimate_remaining(recall)
+        ),
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from html import escape
 from typing import NamedTuple
 
+from harvest.estimates.sentences import advice_sentence, left_sentence, recall_test_sentence
 from harvest.review.report.counts import NO_REASON, CitationSearching, CitedPaper, ReviewReport
 from harvest.review.report.diagram import flow_diagram
 from harvest.review.screening import Agreement
@@ -159,4 +160,11 @@ def _papers(heading: str, papers: list[CitedPaper]) -> Iterator[Section]:
 def _stopping(report: ReviewReport) -> Section:
     stopping, left = report.stopping, report.databases.not_screened + report.citations.not_screened
     text = f"Not screened: {left:,}. Screened since the last inclusion: {stopping.since_last_inclusion:,}."
-    return Section("Stopping evidence", text, [])
+    remaining = stopping.remaining
+    rows = [
+        ["Kind", "Evidence"],
+        ["Estimate, with 95% intervals", left_sentence(remaining)],
+        ["Advice", advice_sentence(remaining)],
+        ["Test (Callaghan and Müller-Hansen, 2020)", recall_test_sentence(remaining)],
+    ]
+    return Section("Stopping evidence", " ".join([text, *remaining.notes]), rows)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from harvest.errors import InvalidInput
 from service.cli.connection import DatabaseOption, ServerOption
 
 app = typer.Typer()
@@ -49,6 +50,13 @@ def crawl(
     ] = None,
     budget: Annotated[
         int | None, typer.Option(min=0, help="The most to spend in all. A new crawl has 100 without it.")
+    ] = None,
+    stop_at_recall: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SHARE",
+            help="End once this share of the targets within reach, such as 0.95, is likely to be found.",
+        ),
     ] = None,
     name: Annotated[
         str | None, typer.Option(help="The session to start or resume. By default, the same command resumes.")
@@ -100,7 +108,9 @@ def crawl(
 
     named, others = split_source(words or [])
     criteria = Criteria(keyword or [], pattern or [], judge, ask)
-    settings = {"name": name, "budget": budget, "strategy": strategy}
+    if stop_at_recall is not None and not 0 < stop_at_recall <= 1:
+        raise InvalidInput("--stop-at-recall: give a share above 0 and up to 1, such as 0.95")
+    settings = {"name": name, "budget": budget, "strategy": strategy, "stop_at_recall": stop_at_recall}
     given: dict[str, Any] = {setting: value for setting, value in settings.items() if value is not None}
     if encoder is not None:
         given["encoder"] = None if encoder.lower() in ("none", "null") else encoder

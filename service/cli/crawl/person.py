@@ -8,8 +8,9 @@ from harvest.crawling.fetching import Postponed
 from harvest.crawling.judges import Decision, Document
 from harvest.crawling.threads import Threads
 from harvest.errors import NotFound
+from harvest.estimates.sentences import left_in_brief
 from service.cli.crawl.prompt import Prompt, Quit, Reply, screener
-from service.cli.crawl.terminal import say, tally
+from service.cli.crawl.terminal import say, tally, verdicts
 
 LATER_ANSWERS = 10
 """How many other answers come before one that was put off, as long as there are others."""
@@ -17,9 +18,9 @@ HOLD_SECONDS = 2.0
 
 
 class Person:
-    def __init__(self, session: RemoteSession, by: str | None = None) -> None:
+    def __init__(self, session: RemoteSession, recall: float, by: str | None = None) -> None:
         self._session, self._by, self._prompt = session, screener(by), Prompt()
-        self._thread = Threads(1)
+        self._recall, self._thread = recall, Threads(1)
         self._answered: list[str] = []
         self._due: dict[str, int] = {}
         """For each node that was put off, the number of answers at which it is asked again."""
@@ -79,5 +80,9 @@ class Person:
         if self._prompt.has_quit:
             raise Quit
         self._catch_up()
-        self._prompt.show(tally(self._session.info()), document.node, document.text, document.attributes)
+        remaining = self._session.estimate_remaining(self._recall)
+        status = "\n".join(
+            [f"{tally(self._session.info())}, {left_in_brief(remaining)}", *verdicts(remaining)]
+        )
+        self._prompt.show(status, document.node, document.text, document.attributes)
         return self._prompt.ask(question, ("yes", "no", *more_answers, "undo"))

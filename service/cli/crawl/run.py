@@ -12,16 +12,18 @@ from pathlib import Path
 from harvest.client.clients import Client, RemoteSession
 from harvest.crawling.job import Job, remembered_source
 from harvest.errors import HarvestError, InvalidInput, NotFound, ServiceError
+from harvest.estimates.sentences import left_sentence
 from harvest.wire import SessionInfo
 from service.cli.connection import connect, find
 from service.cli.crawl.person import Person
 from service.cli.crawl.prompt import Quit
-from service.cli.crawl.terminal import printable, progress_shown, say, tally, warnings_shown
+from service.cli.crawl.terminal import printable, progress_shown, say, tally, verdicts, warnings_shown
 
 FORMATS = ("csv", "ris", "jsonl")
 ENDINGS = {
     "budget_spent": "The budget is spent. Go on with a larger --budget, or start afresh with a new --name.",
     "exhausted": "Nothing is left to fetch. To go on, add seeds to the command, and --name {name}.",
+    "recall": "Stopped on that advice. To go on, raise --stop-at-recall or leave it out.",
     "needs_random_nodes": "The session needs more random nodes.",
 }
 
@@ -88,9 +90,9 @@ def _crawl(job: Job, session: RemoteSession, output: Path, by: str | None) -> in
     try:
         job.fill()
         if job.criteria.ask:
-            job.run(Person(session, by))
+            job.run(Person(session, job.recall, by))
         else:
-            with progress_shown(session):
+            with progress_shown(session, job.recall):
                 job.run()
     except Quit:
         say("")
@@ -113,16 +115,19 @@ def _write_hits(session: RemoteSession, output: Path) -> None:
 
 
 def _conclude(job: Job, info: SessionInfo, output: Path, as_json: bool) -> None:
-    notes = job.source.notes
+    notes, remaining = job.source.notes, job.session.estimate_remaining(job.recall)
     if info.encoder_error:
         notes.append(f"The crawl went by words alone: {info.encoder_error}")
     if info.parked:
         notes.append(f"{info.parked} kept failing and were set aside. Give one as a seed to try it again.")
     if as_json:
-        print(json.dumps(info.model_dump(mode="json") | {"output": str(output), "notes": notes}))
+        more = {"output": str(output), "notes": notes, "remaining": remaining.model_dump(mode="json")}
+        print(json.dumps(info.model_dump(mode="json") | more))
         return
     counts = {"imported": info.imported, "gone": info.gone, "skipped": info.excluded}
     others = "".join(f", {count} {what}" for what, count in counts.items() if count)
-    ending = ENDINGS.get(info.status, "Stopped. The same command resumes.").format(name=repr(job.name))
+    reason = "recall" if job.has_recall else info.status
+    ending = ENDINGS.get(reason, "Stopped. The same command resumes.").format(name=repr(job.name))
     summary = f"{job.name}: {tally(info)}{others}. The hits are in {output}."
-    print(printable("\n".join([*notes, summary, ending])))
+    left = [left_sentence(remaining), *verdicts(remaining), *remaining.notes] if remaining.on_offer else []
+    print(printable("\n".join([*notes, summary, *left, ending])))

@@ -1,6 +1,7 @@
 """What a crawl shows while it runs. All of it goes to standard error."""
 
 import logging
+import math
 import re
 import threading
 import time
@@ -15,12 +16,15 @@ from harvest.client.clients import RemoteSession
 from harvest.crawling.fetching import log
 from harvest.crawling.source import Feedback
 from harvest.errors import HarvestError
+from harvest.estimates.sentences import advice_sentence, left_in_brief, recall_test_sentence
+from harvest.estimates.wire import RemainingEstimate
 from harvest.wire import SessionInfo
 
 Item = TypeVar("Item")
 
 LOG_SECONDS = 10.0
 """How often progress is written where it cannot be redrawn."""
+ESTIMATE_SECONDS = 2.0
 IDLE = {"paused": "; the session is paused", "wait": "; waiting until they may be tried again"}
 
 console = Console(stderr=True, markup=False, emoji=False, highlight=False)
@@ -48,6 +52,11 @@ def tally(info: SessionInfo) -> str:
     return f"{info.found} found, {info.spent} of {info.budget} fetched"
 
 
+def verdicts(remaining: RemainingEstimate) -> list[str]:
+    """The advice and, for a closed pool, the test."""
+    return [advice_sentence(remaining), *[recall_test_sentence(remaining)] * bool(remaining.test)]
+
+
 class _Say(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage())
@@ -66,17 +75,21 @@ def warnings_shown() -> Iterator[None]:
 
 
 @contextmanager
-def progress_shown(session: RemoteSession) -> Iterator[None]:
+def progress_shown(session: RemoteSession, recall: float) -> Iterator[None]:
     columns = (BarColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn())
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
     task, done = bar.add_task(""), threading.Event()
 
     def follow() -> None:
         written, last = time.monotonic(), ""
+        estimated, left = -math.inf, ""
         while not done.wait(0.25 if console.is_terminal else 1):
             with suppress(HarvestError):  # The crawl itself will say so, if it lasts.
                 info = session.info()
-                line = f"{tally(info)}, {info.frontier} on the frontier"
+                if time.monotonic() > estimated + ESTIMATE_SECONDS:
+                    remaining, estimated = session.estimate_remaining(recall), time.monotonic()
+                    left = left_in_brief(remaining) + "; advice: stop" * (remaining.advice == "stop")
+                line = f"{tally(info)}, {info.frontier} on the frontier, {left}"
                 if not info.leased:
                     line += IDLE.get(info.status, "")
                 bar.update(task, description=line, completed=info.spent, total=info.budget)

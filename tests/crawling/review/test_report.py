@@ -51,7 +51,9 @@ def test_a_sample_stays_the_same_and_kappa_may_be_undefined():
 
 
 def test_the_documents_show_the_counts_and_keep_text_as_text():
-    report = review_report(screened([True, False, True, False, False, False]))
+    session = screened([True, False, True, False, False, False])
+    report = review_report(session)
+    assert f"(p = {session.estimate_remaining().test.p_value:.3f})" in WRITERS["md"](report)
     diagram = " ".join(" ".join(ElementTree.fromstring(WRITERS["svg"](report)).itertext()).split())
     for box in (
         "identified (n = 11)",

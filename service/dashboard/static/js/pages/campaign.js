@@ -11,6 +11,7 @@ import { headingPanel } from "../panels/heading.js";
 import { hitsPanel } from "../panels/hits.js";
 import { learnersPanel } from "../panels/learners.js";
 import { populationPanel } from "../panels/population.js";
+import { remainingPanel } from "../panels/remaining.js";
 import { figuresPanel, yieldPanel } from "../panels/yield.js";
 import { empty } from "../widgets.js";
 
@@ -52,6 +53,7 @@ export function campaignPage(id, signal) {
       body,
       heading.element,
       figures.element,
+      harvests && remainingPanel(campaign),
       populationPanel(campaign),
       h(
         "div.columns",
