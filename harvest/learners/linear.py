@@ -16,7 +16,7 @@ Ridge = Annotated[float, Field(ge=0.01, le=1e6)]
 PRIOR = np.zeros(WIDTH, np.float32)
 PRIOR[[Feature.TARGETS, Feature.OTHERS, Feature.MEAN_PURITY]] = 1, -0.7, 1.5
 PRIOR[[Feature.TARGETS_BY_ROOT_DEGREE, Feature.PROMISING, Feature.HINT]] = 0.5, 4, 6
-PRIOR[[Feature.TOPIC_WORDS, Feature.TOPIC_MEANING]] = 0.4, 0.6
+PRIOR[[Feature.TOPIC_WORDS, Feature.TOPIC_MEANING]] = 0.3, 0.45
 
 # How firmly each weight is held to its prior. Hints range from useless to decisive, so theirs is slack.
 FIRMNESS = np.ones(WIDTH)

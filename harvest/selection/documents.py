@@ -12,16 +12,14 @@ from harvest.engine.graph import LISTED_OUT, OUT, SHIFT
 from harvest.engine.lists import LENGTH, members
 from harvest.engine.state import State
 from harvest.learners.text import TextRows
-from harvest.selection.term_index import TermIndex, weigh
+from harvest.selection.term_index import SHORT, TermIndex, weigh
 from harvest.selection.vectors import TextVectors
 
 TOPIC = 0
 """The topic's row. A vertex has two: `hint_row` and `own_row`."""
 HINT_CHARACTERS, OWN_CHARACTERS = 20_000, 3000
 """How much is read of a hint, and of the text that a fetch brings."""
-SHORT = 300
-"""The most characters of a short text. Short texts need meaning; long ones do as well on their words."""
-MEANING = 1.4
+MEANING = 2.0
 REFERENCES, CITERS = 0.3, 0.25
 """The weights of a row's other parts in its squared length, beside 1 for its terms."""
 

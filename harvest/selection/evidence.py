@@ -11,13 +11,16 @@ from harvest.engine.graph import OTHER, SHIFT, TARGET, UNKNOWN
 from harvest.engine.state import State
 from harvest.features import PAPER_WIDTH, WIDTH, Feature
 from harvest.selection.relevance import Relevance
-from harvest.selection.structure import Structure
+from harvest.selection.structure import FORECAST, VALUE, Structure
 from harvest.selection.terms import Traits
 
 WINDOW = 3000
 """Learners train on so many of the latest fetches, which keeps a refit's cost flat as a session grows."""
-UNFORESEEN = 0.5
-"""What a node without a label counts for, if there was no forecast."""
+UNFORESEEN = 0.95
+"""The chance that stands in for a forecast. A node that no learner picked is a seed, and so likely a target."""
+GUESS_WEIGHT, UNSEEN_WEIGHT = 0.5, 0.02
+"""In the guess at a label to come a labelled neighbour's 1: the weight of a guess or a forecast, and
+that of each link to an unfetched node, which counts against it, as hubs lead out of a community."""
 
 
 class TrainingSet(NamedTuple):
@@ -39,7 +42,7 @@ class Evidence:
         self.structure = Structure(self.graph)
         self.relevance = relevance
         self.examples = 0
-        self.has_hit = self.is_corrected = False
+        self.is_corrected = False
         """Whether a label has changed since the last fit."""
         self.labels: Ints = np.zeros(16, np.int8)
         """What to learn of each vertex. One that only led to a known node was no hit, whatever that is."""
@@ -128,19 +131,39 @@ class Evidence:
         self._pending[vertex] = Pending(self.features(np.array([vertex], np.int32))[0], choice)
 
     def _label(self, vertex: int, target: bool | None) -> Choice | None:
-        pending, record = self._pending.get(vertex), self.state.records.get(vertex)
+        structure, pending, record = self.structure, self._pending.get(vertex), self.state.records.get(vertex)
         forecast = pending.choice.forecast if pending and pending.choice else None
-        value = float(target) if target is not None else forecast or UNFORESEEN
-        if self.structure.rows[vertex]:
-            self.structure.revalue(vertex, value)
+        value = self._guess(vertex, forecast) if target is None else float(target)
+        if structure.rows[vertex]:
+            structure.revalue(vertex, value)
         else:
-            self.structure.enter(
-                vertex, value, forecast, self._traits.of(record.attributes if record else None)
-            )
+            structure.enter(vertex, value, forecast, self._traits.of(record.attributes if record else None))
         self._stale_around[vertex] = 0
         if target is None:
             return None
-        self.has_hit |= target
+        choice = self._learn_label(vertex, target)
+        if self.state.records.outcomes["unlabelled"]:
+            self._guess_again(structure.fetched_neighbors(vertex))
+        return choice
+
+    def _guess(self, vertex: int, forecast: float | None) -> float:
+        """What a fetched node counts for until its label comes: a mean of its forecast and neighbours."""
+        if not forecast:
+            return UNFORESEEN
+        structure, neighbors = self.structure, self.structure.fetched_neighbors(vertex)
+        weights = np.where(self.labels[neighbors], 1, GUESS_WEIGHT)
+        total = weights @ structure.counts[structure.rows[neighbors], VALUE] + GUESS_WEIGHT * forecast
+        unseen = structure.lengths[vertex] - len(neighbors)
+        return float(np.clip(total / (weights.sum() + GUESS_WEIGHT + UNSEEN_WEIGHT * unseen), 0.001, 0.999))
+
+    def _guess_again(self, fetched: Ints) -> None:
+        for vertex in fetched[self.labels[fetched] == UNKNOWN].tolist():
+            counts = self.structure.counts[self.structure.rows[vertex]]
+            if abs((value := self._guess(vertex, counts[FORECAST])) - counts[VALUE]) > 0.1:
+                self.structure.revalue(vertex, value)
+                self._stale_around[vertex] = 0
+
+    def _learn_label(self, vertex: int, target: bool) -> Choice | None:
         self.is_corrected |= bool(self.labels[vertex])
         return self._learn(vertex, TARGET if target else OTHER)
 

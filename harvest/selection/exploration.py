@@ -1,75 +1,57 @@
 """Looking more widely, once the hits have dried up.
 
-The learners then have nothing to go by, and burrow in one place. So some picks go instead where fetches have
-been revealing the most new nodes: toward hubs, tables of contents, and the edge of what is known.
+The learners then have nothing to go by, and stay in one barren part of the graph. So some picks go elsewhere:
+before any hit, near the seeds, where a site has its tables of contents; and otherwise as far away as can be.
 """
-
-import math
 
 import numpy as np
 
-from harvest.arrays import Flags, Floats, Ints, kernel
-from harvest.engine.graph import SHIFT
-from harvest.engine.lists import START, members
+from harvest.engine.lists import LENGTH
 from harvest.engine.state import State
 
-PATIENCE, MOST = 8, 0.6
-"""After so many misses in a row, a growing share of the picks explores, up to this share."""
+PATIENCE, GAPS = 20, 3
+"""The hits have dried up after so many misses in a row, or so many times their usual gap if that is more."""
+MOST = 0.6
+"""The share of picks that explore grows to this, as the misses double."""
+NEAR_PICKS = 30
+"""Without a hit, so many picks stay near the seeds, and half of the later ones."""
 PARENTS = 256
-"""The most fetched nodes to compare."""
-INHERITED, DOUBT = 0.5, 1.0
+"""The farthest node is sought among the links of so many of the latest fetches."""
 
 
-def share(misses: int, has_lead: bool) -> float:
-    """The share of picks that explore. The learners need a hit or a topic to lead them."""
-    return min(MOST, max(0, misses / PATIENCE - 1) * MOST) if has_lead else 1.0
+class Exploration:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._hits = self._labels = 0
+        self._misses = self._marked_misses = 0
+        """Since the last hit: in all, and of the links that were marked as promising."""
 
+    def count(self, hit: bool, was_marked: bool) -> None:
+        self._hits, self._labels = self._hits + hit, self._labels + 1
+        self._misses = 0 if hit else self._misses + 1
+        self._marked_misses = 0 if hit else self._marked_misses + was_marked
 
-def explore(state: State, taken: set[int], rng: np.random.Generator) -> int | None:
-    """An open vertex, by Thompson sampling over the fetched nodes that first showed one."""
-    graph, order = state.graph, state.records.order
-    places = range(len(order)) if len(order) <= PARENTS else rng.integers(len(order), size=PARENTS).tolist()
-    parents = np.array([order[place] for place in places], np.int32)
-    children, tries, mean, own = _survey(
-        graph.arcs.spans,
-        graph.arcs.items,
-        graph.fetched,
-        state.frontier.open,
-        parents,
-        rng.random(len(parents)),
-    )
-    draws = (tries * mean + INHERITED * own) / (tries + 1) + DOUBT * rng.normal(size=len(parents)) / np.sqrt(
-        tries + 1
-    )
-    best = children[np.argsort(-draws)].tolist()
-    return next((child for child in best if child >= 0 and child not in taken), None)
+    def share(self, best_is_marked: bool) -> float:
+        """The share of picks that explore. The learners need a hit, a topic or a mark to lead them."""
+        state = self._state
+        if state.settings.follow != "all" or state.candidates:
+            return 0  # Only links that are followed lead elsewhere, and a pool has no far parts.
+        if not (self._hits or state.settings.topic or best_is_marked):
+            return float(self._misses > 0)
+        patience = max(PATIENCE, GAPS * (self._labels - self._misses) / max(1, self._hits))
+        misses = self._marked_misses if best_is_marked else self._misses
+        return MOST * min(1, max(0, misses / patience - 1))
 
-
-@kernel
-def _revealed(spans: Ints, items: Ints, vertex: int) -> float:
-    """ln(1 + the nodes that this one was the first to show)."""
-    count = 0
-    for arc in members(spans, items, vertex):
-        count += items[spans[arc >> SHIFT, START]] >> SHIFT == vertex
-    return math.log1p(count)
-
-
-@kernel
-def _survey(
-    spans: Ints, items: Ints, fetched: Flags, is_open: Flags, parents: Ints, luck: Floats
-) -> tuple[Ints, Floats, Floats, Floats]:
-    """Of the nodes that each parent was the first to show: a random open one or -1, how many are fetched, and
-    the mean of what those revealed. Last, what the parent revealed itself."""
-    children = np.full(len(parents), -1, np.int64)
-    tries, mean, own = np.zeros(len(parents)), np.zeros(len(parents)), np.zeros(len(parents))
-    for i in range(len(parents)):
-        parent = np.int64(parents[i])
-        shown = members(spans, items, parent) >> SHIFT
-        shown = shown[items[spans[shown, START]] >> SHIFT == parent]
-        left = shown[is_open[shown]]
-        if len(left):
-            children[i], own[i] = left[int(luck[i] * len(left))], math.log1p(len(shown))
-            for child in shown[fetched[shown]]:
-                tries[i] += 1
-                mean[i] += (_revealed(spans, items, np.int64(child)) - mean[i]) / tries[i]
-    return children, tries, mean, own
+    def vertex(self, taken: set[int], rng: np.random.Generator) -> int | None:
+        """An open vertex to explore."""
+        graph, records, is_open = self._state.graph, self._state.records, self._state.frontier.open
+        if not self._hits and (self._misses < NEAR_PICKS or rng.random() < 0.5):
+            return next((each for each in map(int, np.flatnonzero(is_open)) if each not in taken), None)
+        latest = [vertex for vertex in records.order[-PARENTS:] if vertex in records]
+        for parent in sorted(latest, key=lambda vertex: -records[vertex].depth):
+            links = graph.neighbors(parent)
+            # A node that others link to as well leads back to where the crawl has been.
+            links = links[is_open[links] & (graph.arcs.spans[links, LENGTH] == 1)]
+            if len(links := links[~np.isin(links, list(taken))]):
+                return int(rng.choice(links))
+        return None

@@ -13,13 +13,14 @@ from harvest.engine.events import Choice
 from harvest.engine.state import State
 from harvest.features import Feature
 from harvest.learners import Learner
-from harvest.learners.heuristics import BreadthFirst, Mod
+from harvest.learners.heuristics import ActiveSearch, BreadthFirst, Mod
 from harvest.learners.linear import Logistic
-from harvest.selection import exploration, strategies
+from harvest.selection import strategies
 from harvest.selection.arms import SPARE, Arm
 from harvest.selection.crowding import LATEST, crowding
 from harvest.selection.evidence import Evidence
 from harvest.selection.explanations import explain
+from harvest.selection.exploration import Exploration
 from harvest.selection.paging import PageValues
 from harvest.selection.policy import Policy
 from harvest.selection.relevance import Relevance
@@ -28,6 +29,8 @@ from harvest.wire import FrontierNode, Pull, Status, Strategy
 GROWTH, LONGEST_GAP = 0.05, 250
 """Learners are refitted when their examples have grown by this share, or by this many."""
 TEXT_MODEL = "text_model"
+UNLABELLED = 0.2
+"""Past so many unlabelled nodes for each labelled one, active search makes the picks."""
 RESCORED = 8192
 """The most nodes to score again after a refit. A larger frontier is swept a stretch at a time."""
 
@@ -69,9 +72,9 @@ class Harvester(Policy):
         """Its ranking is always up to date, and orders the frontier for readers."""
         self._paging = PageValues(self.evidence, self.forecaster)
         self._turn = self._refit_at = self._swept = 0
-        self._misses = self._marked_misses = 0
-        """Since the last hit."""
-        self._explores = strategy.explore
+        self._exploration = Exploration(state) if strategy.explore else None
+        spreading = [place for place, learner in enumerate(learners) if isinstance(learner, ActiveSearch)]
+        self._propagation = spreading[0] if spreading and strategy.features == "all" else None
         self._unread: deque[Change] = deque()
 
     def read(self, changes: list[Change]) -> None:
@@ -82,10 +85,8 @@ class Harvester(Policy):
             self._paging.read(change)
             if (choice := self.evidence.read(change)) and choice.pull:
                 self.bandit.reward(choice.pull, isinstance(change, Labelled) and bool(change.target))
-            if isinstance(change, Labelled) and change.target is not None:
-                self._misses = 0 if change.target else self._misses + 1
-                marked = self._relevance.is_marked(change.vertex)
-                self._marked_misses = 0 if change.target else self._marked_misses + marked
+            if isinstance(change, Labelled) and change.target is not None and self._exploration:
+                self._exploration.count(change.target, self._relevance.is_marked(change.vertex))
             elif isinstance(change, Leased):
                 self._relevance.documents.vectors.earn()
                 self._turn += change.choice.score is not None
@@ -127,6 +128,8 @@ class Harvester(Policy):
                 nodes -= 1
                 continue
             pull = self.bandit.pull(turn, rng) if turn >= self._warmup else None
+            if pull and not pull.chances and self._propagation is not None and self._is_ahead_of_labels():
+                pull = pull.model_copy(update={"arm": self._propagation})
             arm = self.arms[pull.arm] if pull else self._starter
             nominee = next(nominations[arm])
             if pull and self.bandit.hears_all:
@@ -207,21 +210,18 @@ class Harvester(Policy):
     def _explore(
         self, chosen: set[int], nominees: Iterator[Nominee], rng: np.random.Generator
     ) -> Nominee | None:
-        state = self.state
-        # Only links that are followed reveal anything, and a pool has no far parts.
-        if not self._explores or state.settings.follow != "all" or state.candidates:
+        if not (self._exploration and (share := self._exploration.share(best_is_marked=False))):
             return None
-        draw, has_lead = rng.random(), self.evidence.has_hit or bool(state.settings.topic)
-        if draw >= exploration.share(self._misses, has_lead):
-            return None
-        # A link that is marked as promising is a lead, until many such have missed.
-        if self._relevance.is_marked(next(nominees).vertex) and draw >= exploration.share(
-            self._marked_misses, True
-        ):
-            return None
-        if (vertex := exploration.explore(state, chosen, rng)) is None:
+        if self._relevance.is_marked(next(nominees).vertex):
+            share = self._exploration.share(best_is_marked=True)
+        if rng.random() >= share or (vertex := self._exploration.vertex(chosen, rng)) is None:
             return None
         return Nominee(vertex, 0, self.evidence.features(np.array([vertex], np.int32))[0])
+
+    def _is_ahead_of_labels(self) -> bool:
+        """With no hints and many labels still to come, spreading those at hand beats any training."""
+        outcomes = self.state.records.outcomes
+        return outcomes["unlabelled"] > UNLABELLED * outcomes["ok"] and not self._relevance.is_used
 
     def _forecast(self, nominee: Nominee) -> float:
         return float(self.forecaster.forecast(nominee.features[None])[0])

@@ -17,7 +17,7 @@ from harvest.text.tokens import words
 
 BACKGROUND, BACKGROUND_WEIGHT = 300, 0.25
 """So many frontier nodes stand in as weak negatives. Fetched nodes alone are too alike to learn from."""
-TARGET_WEIGHT = 1.3
+TARGET_WEIGHT = 2.0
 """The targets weigh so many times as much as all the rest."""
 OWN_WEIGHT = 1.0
 TOPIC_WEIGHT = 1.0

@@ -15,7 +15,7 @@ The kernels share these arrays, and `tests/selection/test_features.py` recounts 
 | `profiles` | row | Its profile. Row 0 stays zero |
 | `sums` | vertex | What no sum of profiles gives an unfetched node: its triangles and its soft label |
 
-A fetched node's value is 1 for a target and 0 for another. Until its label comes, it is the forecast.
+A fetched node's value is 1 for a target and 0 for another. Until its label comes, it is a guess between.
 """
 
 import math
@@ -92,6 +92,11 @@ class Structure:
         if self.rows[vertex]:
             self._tally(vertex, -1)
             self.rows[vertex] = 0
+
+    def fetched_neighbors(self, vertex: int) -> Ints:
+        neighbors = self.graph.arcs[vertex][: self.lengths[vertex]] >> SHIFT
+        fetched: Ints = neighbors[self.rows[neighbors] > 0]
+        return fetched
 
     def features(self, vertices: Ints, budget_left: float) -> Floats:
         return _features(*self._arrays(), self.fetched, self.graph.directed, budget_left, vertices)
@@ -307,7 +312,7 @@ def _features(
         x[i, F.TARGET_TRIANGLE_SHARE] = sums[vertex, TARGET_PAIRS] / max(1, triangles)
         x[i, F.OTHER_TRIANGLE_SHARE] = sums[vertex, OTHER_PAIRS] / max(1, triangles)
         x[i, F.SURROUNDED_SHARE] = x[i, F.SURROUNDED] / degree
-        x[i, F.SOFT_LABEL] = (x[i, F.SOFT_LABEL] + PULL * PRIOR) / (degree + PULL)
+        x[i, F.SOFT_LABEL] = (x[i, F.SOFT_LABEL] + PULL * PRIOR) / (sums[vertex, FETCHED] + PULL)
         x[i, F.LEAST_PURITY], x[i, F.MOST_PURITY] = min(least, most), most
         x[i, F.TOTAL_SURPRISE] = x[i, F.MEAN_SURPRISE] / math.sqrt(degree)
         x[i, F.STALENESS] = fetched - latest if latest else 0

@@ -17,7 +17,9 @@ KEYS = 2**22
 MAX_TERMS = 4096
 """The most that count of any one node."""
 STEM = 6
-"""A word's first letters stand for its stem, in any language."""
+"""A word's first letters stand for its stem, in any language. One with a digit is a name, and stays whole."""
+SHORT = 300
+"""The most characters of a short text. It needs its whole words too, and its meaning; a long one does not."""
 TITLE_REPEATS = 2
 """The first of several lines counts so many times more."""
 AT_ONCE = 256
@@ -28,7 +30,7 @@ _TF = np.array([0, *(1 + np.log(np.arange(1, MAX_COUNT + 1)))], np.float32)
 
 
 class TermIndex:
-    """Rows of terms: a word, its stem, a pair of stems, or an attribute's value. Terms are numbered."""
+    """Rows of terms: a stem, a word, a pair of stems, or an attribute's value. Terms are numbered."""
 
     def __init__(self) -> None:
         self.rows = Lists()
@@ -71,7 +73,7 @@ class TermIndex:
         self.rows.spans[row, LENGTH] = 0
 
     def term(self, word: str, is_attribute: bool) -> int:
-        """The number of a whole word or of an attribute's term, or -1."""
+        """The number of a word's stem or of an attribute's term, or -1."""
         piece = word.encode()
         keys, _ = _keys(piece, np.array([0, len(piece)] if is_attribute else [len(piece), 0]))
         return self._keys.find(keys[:1].tobytes())
@@ -112,24 +114,26 @@ def _keys(pieces: bytes, lengths: Ints) -> tuple[Ints, Ints]:
     keys, counts = np.empty(len(pieces) + 2 * len(lengths), np.int32), np.zeros(len(lengths), np.int32)
     prime, empty, used, start = np.uint64(0x100000001B3), np.uint64(0xCBF29CE484222325), 0, 0
     for piece, length in enumerate(lengths):
-        word, stem, previous, letters, before = empty, empty, empty, 0, used
+        word, stem, previous, letters, has_digit, before = empty, empty, empty, 0, False, used
+        is_words = piece % 2 == 0
         for at in range(start, start + length + 1):
             byte = pieces[at] if at < start + length else 0
             if byte:
                 letters += byte & 0xC0 != 0x80  # The later bytes of a letter start with the bits 10.
+                has_digit |= 48 <= byte < 58
                 word = (word ^ np.uint64(byte)) * prime  # FNV-1a
-                stem = word if letters <= STEM else stem
+                stem = word if letters <= STEM or has_digit or not is_words else stem
                 continue
             if letters:
-                keys[used] = _key(word + np.uint64(piece % 2))
+                keys[used] = _key(stem + np.uint64(piece % 2))
                 used += 1
-            if letters > STEM and not piece % 2:
-                keys[used] = _key(stem)
+            if stem != word and length <= SHORT:
+                keys[used] = _key(word)
                 used += 1
-            if letters and previous != empty and not piece % 2:
+            if letters and previous != empty and is_words:
                 keys[used] = _key(previous * prime + stem)
                 used += 1
-            word, stem, previous, letters = empty, empty, stem, 0
+            word, stem, previous, letters, has_digit = empty, empty, stem, 0, False
         counts[piece] = used - before
         start += length
     return keys[:used], counts
