@@ -1,13 +1,44 @@
-"""Queries, learning included, in the CPU time of one fit of scikit-learn's forest."""
+"""Queries, learning included, in the CPU time of one fit of scikit-learn's forest.
 
+With --against, the folder of another checkout, that one's engine makes the same campaigns in turn.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
 import time
+from pathlib import Path
 from statistics import geometric_mean, median
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
-from benchmarks.tasks import graph, tasks
-from harvest.simulation import replay
+from benchmarks.tasks import GRAPHS, real_tasks, tasks
+
+# It runs in a process of its own, and uses only what every release has.
+CAMPAIGNS = """
+import inspect, json, sys, time
+from harvest import Session
+from harvest.simulation import load_graph
+
+folder, task, hints, settings = json.loads(sys.argv[1])
+graph = load_graph(f"{folder}/edges.csv.gz", f"{folder}/nodes.csv.gz", target=f"class={task['target']}")
+settings = {name: value for name, value in settings.items() if name in inspect.signature(Session).parameters}
+
+def campaign(seed, budget):
+    session = Session(budget, [task["starts"][seed]], random_seed=seed, **settings)
+    picks = session.next().picks
+    while picks:
+        picks = session.report([graph.fetch(picks[0].node, hints)], next=1).next.picks
+    return session.info()
+
+campaign(0, 80)
+began = time.process_time()
+infos = [campaign(seed, task["budget"]) for seed in range(task["runs"])]
+print((time.process_time() - began) / sum(info.spent for info in infos), sum(info.found for info in infos))
+"""
 
 
 def forest_seconds():
@@ -20,20 +51,47 @@ def forest_seconds():
     return time.process_time() - started
 
 
+def measure(checkout, task, hints, settings):
+    """The CPU seconds of a query, and the targets found."""
+    given = json.dumps([str((GRAPHS / task["graph"]).resolve()), task, hints, settings])
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    printed = subprocess.check_output([sys.executable, "-c", CAMPAIGNS, given], cwd=checkout, env=environment)
+    return tuple(map(float, printed.split()))
+
+
 def main():
-    for kind in ("blind", "hinted"):
-        costs, fits = [], []
-        for task in tasks(kind):
-            labelled = graph(task["graph"], task["target"])
-            runs = [
-                replay(labelled, "default", task["budget"], start, hints=kind == "hinted")
-                for start in task["starts"]
-            ]
-            costs.append(sum(run.cpu_seconds for run in runs) / sum(len(run.hits) for run in runs))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--against", type=Path)
+    parser.add_argument("--runs", type=int, default=3, choices=range(1, 6))
+    options = parser.parse_args()
+    kinds = {
+        "No hints": (tasks("blind"), False, {}),
+        "Attributes": (tasks("hinted"), True, {}),
+        "Text, with `encoder: null`": (real_tasks("text"), True, {"encoder": None}),
+        "Text, with the encoder": (real_tasks("text"), True, {}),
+    }
+    print(
+        "| Hints | Milliseconds a query | Dearest task | Queries in one fit | Time, and yield, over the other |"
+    )
+    print("|---|---|---|---|---|")
+    for kind, (chosen, hints, settings) in kinds.items():
+        costs, fits, ratios = [], [], []
+        for task in chosen:
+            ours = measure(Path(__file__).parent.parent, task | {"runs": options.runs}, hints, settings)
+            costs.append(ours[0])
             fits.append(forest_seconds())
-            print(f"{kind:7}{task['graph']:16}{1000 * costs[-1]:5.2f} ms a query")
-        cost, fit = geometric_mean(costs), median(fits)
-        print(f"{kind}: {1000 * cost:.2f} ms a query, {fit / cost:.0f} in a fit of {1000 * fit:.0f} ms\n")
+            if options.against and kind != "Text, with the encoder":
+                ratios.append(
+                    np.divide(ours, measure(options.against, task | {"runs": options.runs}, hints, settings))
+                )
+        cost, other = (
+            geometric_mean(costs),
+            ", ".join(f"{geometric_mean(each):.2f}" for each in zip(*ratios, strict=True)),
+        )
+        print(
+            f"| {kind} | {1000 * cost:.2f} | {1000 * max(costs):.2f} | {median(fits) / cost:.0f} | {other} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

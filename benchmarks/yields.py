@@ -1,16 +1,16 @@
 """Targets found by the default strategy on real graphs, beside the baselines. It prints Markdown tables."""
 
 import argparse
-from statistics import geometric_mean
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.poor_hints import real_on_some, useless, useless_on_some
-from benchmarks.tasks import graph, runs, tasks
+from benchmarks.tasks import graph, runs, table, tasks
 from harvest.simulation.comparison import mean_and_margin
 
 STARTS = 10
+PARTS = ["hinted", "held_out", "workers", "poor_hints"]
 
 # Classes that played no part in choosing the default's parameters: graph, class, budget.
 HELD_OUT = [
@@ -42,16 +42,6 @@ def with_margin(results):
     return f"{mean[-1]:.1f} ± {margin[-1]:.1f}"
 
 
-def table(title, header, rows):
-    """Each row ends in a ratio, and the last row is their geometric mean."""
-    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    ratios = []
-    for *cells, ratio in rows:
-        ratios.append(ratio)
-        print(f"| {' | '.join(map(str, cells))} | {ratio:.3f} |", flush=True)
-    print(f"| Geometric mean |{' |' * (len(header) - 2)} **{geometric_mean(ratios):.3f}** |")
-
-
 def plot(curves, file):
     figure = Figure(figsize=(12, 5.6), layout="constrained")
     for panel, (name, strategies) in zip(figure.subplots(2, 4).flat, curves.items(), strict=True):
@@ -70,6 +60,7 @@ def plot(curves, file):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=PARTS, help=f"some of {', '.join(PARTS)}")
     parser.add_argument("--repeats", type=int, default=3, help="runs of the default from each start")
     parser.add_argument("--plot", help="a file for the yield curves")
     options = parser.parse_args()
@@ -78,8 +69,9 @@ def main():
 
     def blind_row(task):
         results, frozen = curves[task["graph"]], task["found"]
-        results |= {strategy: runs(task, strategy) for strategy in ("paper", "mod", "bfs")}
-        baselines = frozen["mod"], task["peer"]["found"], frozen["d3ts"], f"{found(results['paper']):.1f}"
+        if options.plot:
+            results |= {strategy: runs(task, strategy) for strategy in ("paper", "mod", "bfs")}
+        baselines = frozen["mod"], task["peer"]["found"], frozen["d3ts"]
         default = results["default"]
         return (
             task["graph"],
@@ -112,17 +104,25 @@ def main():
         )
         table(title, ["Graph", "Ratio"], rows)
 
-    header = ["Graph", "Budget", "MOD", "Boosting", "D3TS", "`paper`", "`default`", "Over D3TS"]
+    header = ["Graph", "Budget", "MOD", "Boosting", "D3TS", "`default`", "Over D3TS"]
     table("Without hints", header, map(blind_row, blind))
-    table("With hints", ["Graph", "Budget", "Hints only", "`default`", "Ratio"], map(hinted_row, hinted))
+    yields = [[run.found for run in each["default"]] for each in curves.values()]
+    lost = sum(count < np.median(each) / 2 for each in yields for count in each)
+    print(f"\n{lost} of {np.size(yields)} runs found under half of their task's median.")
+    if "hinted" in options.parts:
+        table("With hints", ["Graph", "Budget", "Hints only", "`default`", "Ratio"], map(hinted_row, hinted))
     if options.plot:
         plot(curves, options.plot)
-    header = ["Graph", "Class", "Budget", "`paper`", "`default`", "Ratio"]
-    table("Held-out classes", header, (held_out_row(*each) for each in HELD_OUT))
-    against_plain("16 picks in flight", [task for task in blind if task["budget"] >= 500], in_flight=16)
-    against_plain("Useless hints on every node", blind, view=useless, hints=True)
-    against_plain("Useless hints on 30% of the nodes", blind, view=useless_on_some, hints=True)
-    against_plain("Real hints on 30% of the nodes", hinted, view=real_on_some, hints=True)
+    if "held_out" in options.parts:
+        header = ["Graph", "Class", "Budget", "`paper`", "`default`", "Ratio"]
+        table("Held-out classes", header, (held_out_row(*each) for each in HELD_OUT))
+    if "workers" in options.parts:
+        against_plain("16 picks in flight", [task for task in blind if task["budget"] >= 500], in_flight=16)
+    if "poor_hints" in options.parts:
+        poor = {"hints": True, "encoder": None}
+        against_plain("Useless hints on every node", blind, view=useless, **poor)
+        against_plain("Useless hints on 30% of the nodes", blind, view=useless_on_some, **poor)
+        against_plain("Real hints on 30% of the nodes", hinted, view=real_on_some, **poor)
 
 
 if __name__ == "__main__":

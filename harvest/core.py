@@ -1,6 +1,7 @@
 """What lies behind a session's calls: the one write path, and the copies that long work is done on."""
 
 from collections.abc import Callable
+from hashlib import blake2b
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -47,6 +48,7 @@ class Core:
         self.state = State(created)
         survey = created.settings.mode == "survey"
         self.policy: Policy = Survey(self.state) if survey else Harvester(self.state, learners)
+        self._rng = np.random.default_rng(0)
         self.version = 0
         """How many events the session has had."""
         self.apply(created)
@@ -60,8 +62,9 @@ class Core:
         queued = state.queued(max(count, 0))
         choices = [Choice(node=node, learner=state.queue.get(node, "random_node")) for node in queued]
         if len(choices) < count:
-            rng = np.random.default_rng((state.settings.random_seed or 0, self.version))
-            choices += self.policy.choose(count - len(choices), list(map(state.graph.ids.find, queued)), rng)
+            choices += self.policy.choose(
+                count - len(choices), list(map(state.graph.ids.find, queued)), self._seeded()
+            )
         if not choices:
             status, wait = self.summary().at(now).status, state.leases.waiting.earliest() - now
             if state.leases.live or state.paused or state.awaits_labels:
@@ -166,3 +169,18 @@ class Core:
     def nbytes(self) -> int:
         """About how much memory the session takes."""
         return self.state.nbytes + self.policy.nbytes
+
+    def _seeded(self) -> np.random.Generator:
+        """Randomness that depends on the session's seed and the event's number alone."""
+        # Seeding a new generator would take a tenth of a query's time.
+        digest = blake2b(
+            b"%d %d" % (self.state.settings.random_seed or 0, self.version), digest_size=16
+        ).digest()
+        position = {"state": int.from_bytes(digest), "inc": 1}
+        self._rng.bit_generator.state = {
+            "bit_generator": "PCG64",
+            "state": position,
+            "has_uint32": 0,
+            "uinteger": 0,
+        }
+        return self._rng

@@ -118,7 +118,7 @@ _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="t
 
 def encode(event: Event) -> bytes:
     """One line of JSON."""
-    return _EVENT.dump_json(event, exclude_none=True)
+    return event.__pydantic_serializer__.to_json(event, exclude_none=True)
 
 
 def decode(line: bytes | str) -> Event:

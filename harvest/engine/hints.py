@@ -1,10 +1,11 @@
 """What the source showed of each node before it was fetched."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
-from harvest.arrays import Ints, grown
+from harvest.arrays import Ints, grown, kernel
 from harvest.engine.changes import Shown
 from harvest.engine.graph import Graph
 from harvest.engine.texts import Texts
@@ -28,17 +29,14 @@ class Hints:
     def add(self, hints: Sequence[Neighbor]) -> Shown:
         vertices = self._graph.add([hint["node"] for hint in hints])
         # What is said of a node after its fetch would teach with knowledge that no pick can have.
-        unfetched = np.flatnonzero(~self._graph.fetched[vertices])
-        vertices, hints = vertices[unfetched], [hints[place] for place in unfetched.tolist()]
+        unfetched = ~self._graph.fetched[vertices]
+        vertices, hints = vertices[unfetched], list(compress(hints, unfetched.tolist()))
         contents = [hint.get("text") or None for hint in hints] + [hint.get("attributes") for hint in hints]
-        numbers = self._texts.add(contents).reshape(2, -1)
+        numbers = self._texts.add(contents)
         self._kept = grown(self._kept, self._graph.capacity)
-        for kept, given in zip(self._kept.T, numbers, strict=True):
-            # Of several values for one place, numpy assigns the last.
-            new = np.flatnonzero((given > 0) & (kept[vertices] == 0))[::-1]
-            kept[vertices[new]] = given[new]
+        _keep_first(self._kept, vertices, numbers)
         promising = np.array([hint.get("promising", False) for hint in hints], np.bool_)
-        return Shown(vertices, numbers[TEXT], numbers[ATTRIBUTES], promising)
+        return Shown(vertices, numbers[: len(hints)], numbers[len(hints) :], promising)
 
     def describe(self, shown: Shown) -> None:
         """These hints are candidates' own: a text replaces what was kept, and attributes join it."""
@@ -68,3 +66,10 @@ class Hints:
     @property
     def nbytes(self) -> int:
         return self._kept.nbytes
+
+
+@kernel
+def _keep_first(kept: Ints, vertices: Ints, numbers: Ints) -> None:
+    for place, number in enumerate(numbers):
+        vertex, kind = vertices[place % len(vertices)], place // len(vertices)
+        kept[vertex, kind] = kept[vertex, kind] or number

@@ -39,7 +39,7 @@ class Texts:
         return (zlib.decompress(held[1:]) if held[:1] == PACKED else held.removeprefix(EMPTY)).decode()
 
     def attributes(self, number: int) -> Attributes | None:
-        return from_json(self._strings[number][1:]) if number else None
+        return from_json(self._strings[number][1:], cache_strings=False) if number else None
 
     @property
     def nbytes(self) -> int:

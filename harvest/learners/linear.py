@@ -24,6 +24,7 @@ FIRMNESS[Feature.HINTED :] = 0.1
 # The extra variance of homophily's overall strength, which lets a few examples turn it round where unlike
 # nodes are linked.
 SLACK = 50
+_HINTED = int(Feature.HINTED)
 
 
 class Linear(ABC):
@@ -52,31 +53,27 @@ class Linear(ABC):
 
     def fit(self, features: Floats, labels: Floats, rng: np.random.Generator) -> None:
         used, mean, scale, columns = _standardise(features)
-        penalty = self._penalty(used, scale)
-        prior = np.append(self._prior[used] * scale, 0)
-        weights = np.append(self.weights[used] * scale, self.bias + self.weights[used] @ mean)
-        if not self._fitted:
-            weights[-1] = 0
+        penalty, prior, weights = _start(
+            used, mean, scale, self._prior, self.weights, self.ridge, self.has_prior
+        )
+        weights[-1] = weights[-1] + self.bias if self._fitted else 0
         # The last fit's weights are nearly right, unless the rows have changed much since.
         for _ in range(1 if len(labels) <= 1.2 * self._fitted else 5):
             slope, curvature = self.derivatives(_combine(columns, weights), labels)
-            gradient, hessian = _moments(columns, slope.astype(np.float32), curvature.astype(np.float32))
-            step = np.linalg.solve(hessian + penalty, gradient + penalty @ (weights - prior))
-            weights -= step / max(1, np.abs(step).max())
+            _newton_step(
+                columns,
+                np.asarray(slope, np.float32),
+                np.asarray(curvature, np.float32),
+                penalty,
+                prior,
+                weights,
+            )
         self.weights = self._prior.copy()
         self.weights[used] = weights[:-1] / scale
         self.bias, self._fitted = float(weights[-1] - self.weights[used] @ mean), len(labels)
 
     def score(self, features: Floats) -> Floats:
         return _project(features, self.weights, self.bias)
-
-    def _penalty(self, used: Ints, scale: Floats) -> Floats:
-        """The prior's precision, for the standardised weights and then the intercept."""
-        firmness = np.append(self.ridge * FIRMNESS[used], 0.1)
-        homophily = np.append(PRIOR[used] * scale * (used < Feature.HINTED), 0) * self.has_prior
-        pull = firmness * homophily
-        slack: Floats = np.outer(pull, pull) / (self.ridge / SLACK + pull @ homophily)  # Sherman-Morrison
-        return np.diag(firmness) - slack
 
 
 class Logistic(Linear):
@@ -91,7 +88,7 @@ class Logistic(Linear):
 
     def forecast(self, features: Floats) -> Floats:
         """The probability that each node is a target."""
-        return _sigmoid(self.score(features) - self.weights[Feature.OUTLOOK] * features[:, Feature.OUTLOOK])
+        return _chances(features, self.weights, self.bias, int(Feature.OUTLOOK))
 
 
 class Svr(Linear):
@@ -175,13 +172,47 @@ def _combine(columns: Floats, weights: Floats) -> Floats:
 
 
 @kernel
-def _moments(columns: Floats, slope: Floats, curvature: Floats) -> tuple[Floats, Floats]:
-    gradient, hessian = _project(columns, slope, 0.0), np.empty((len(columns), len(columns)))
-    for one in range(len(columns)):
-        products = _project(columns[: one + 1], columns[one] * curvature, 0.0)
-        for other in range(one + 1):
-            hessian[one, other] = hessian[other, one] = products[other]
-    return gradient, hessian
+def _start(
+    used: Ints, mean: Floats, scale: Floats, prior: Floats, weights: Floats, ridge: float, has_prior: bool
+) -> tuple[Floats, Floats, Floats]:
+    """The prior's precision and mean, and the weights now: standardised, and with the intercept last."""
+    size = len(used) + 1
+    firmness, homophily, centre, start = np.full(size, 0.1), np.zeros(size), np.zeros(size), np.zeros(size)
+    for i, column in enumerate(used):
+        firmness[i], centre[i] = ridge * FIRMNESS[column], prior[column] * scale[i]
+        homophily[i] = PRIOR[column] * scale[i] * (has_prior and column < _HINTED)
+        start[i] = weights[column] * scale[i]
+        start[-1] += weights[column] * mean[i]
+    pull, precision = firmness * homophily, np.empty((size, size))
+    slack = ridge / SLACK + (pull * homophily).sum()
+    for i in range(size):
+        for j in range(size):
+            precision[i, j] = (i == j) * firmness[i] - pull[i] * pull[j] / slack  # Sherman-Morrison
+    return precision, centre, start
+
+
+@kernel
+def _newton_step(
+    columns: Floats, slope: Floats, curvature: Floats, penalty: Floats, prior: Floats, weights: Floats
+) -> None:
+    """Move the weights, each by 1 at most. The Hessian is factored by Cholesky's method as it is made."""
+    size, gradient = len(columns), _project(columns, slope, 0.0)
+    lower, step = np.zeros((size, size)), np.zeros(size)
+    for i in range(size):
+        products, rest = _project(columns[: i + 1], columns[i] * curvature, 0.0), np.float64(gradient[i])
+        for j in range(i + 1):
+            entry = products[j] + penalty[i, j]
+            for k in range(j):
+                entry -= lower[i, k] * lower[j, k]
+            lower[i, j] = entry / lower[j, j] if j < i else np.sqrt(max(entry, 1e-6))
+        for j in range(size):
+            rest += penalty[i, j] * (weights[j] - prior[j]) - lower[i, j] * step[j]
+        step[i] = rest / lower[i, i]
+    for i in range(size - 1, -1, -1):
+        for j in range(i + 1, size):
+            step[i] -= lower[j, i] * step[j]
+        step[i] /= lower[i, i]
+    weights -= step / max(1, np.abs(step).max())
 
 
 @kernel
@@ -193,3 +224,11 @@ def _project(rows: Floats, weights: Floats, bias: float) -> Floats:
             total += rows[i, column] * weights[column]
         scores[i] = total + bias
     return scores
+
+
+@kernel
+def _chances(rows: Floats, weights: Floats, bias: float, ignored: int) -> Floats:
+    chances = _project(rows, weights, bias)
+    for i in range(len(rows)):
+        chances[i] = 1 / (1 + np.exp(weights[ignored] * rows[i, ignored] - chances[i]))
+    return chances

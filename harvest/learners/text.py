@@ -12,7 +12,7 @@ from harvest.learners.protocol import decisions, seeded_clone
 
 FOLDS = 7
 """With the model of all rows that makes eight, which are fitted side by side in one vector register."""
-EPOCHS = 4
+EPOCHS = 3
 BIAS = 0.1
 """The square of the constant column that gives the intercept."""
 

@@ -37,8 +37,9 @@ class Thompson(Bandit):
     """Draws from each arm's Beta posterior, and pulls the highest."""
 
     def pull(self, turn: int, rng: np.random.Generator) -> Pull:
-        # After a long streak the draws round to 0 or 1, and a tie must not always go to the first arm.
-        return Pull(arm=_best(rng.beta(self.hits + 1, self.misses + 1), rng))
+        # One at a time is quicker for so few. After a long streak the draws round to 0 or 1, and so can tie.
+        counts = zip(self.hits.tolist(), self.misses.tolist(), strict=True)
+        return Pull(arm=_best([rng.beta(hits + 1, misses + 1) for hits, misses in counts], rng))
 
 
 class D3ts(Thompson):
@@ -131,6 +132,7 @@ class Exp4P(Exp4):
         return (gains + bonus / chances) / 2
 
 
-def _best(values: Floats, rng: np.random.Generator) -> int:
-    best = np.flatnonzero(values == values.max())
-    return int(best[0] if len(best) == 1 else rng.choice(best))
+def _best(values: Floats | list[float], rng: np.random.Generator) -> int:
+    highest = max(values)
+    best = [place for place, value in enumerate(values) if value == highest]
+    return best[0] if len(best) == 1 else int(rng.choice(best))

@@ -75,10 +75,9 @@ class Documents:
 
     def show(self, shown: Shown) -> Ints:
         """Take in hints. Returns the vertices for which they were news."""
-        rows = hint_row(shown.vertices)
-        new = np.flatnonzero(_fingerprints(shown.texts, shown.attributes) != self._latest[rows])
+        new = _news(self._latest, shown.vertices, shown.texts, shown.attributes)
         if len(new):
-            self._add(rows[new], shown.texts[new], shown.attributes[new])
+            self._add(hint_row(shown.vertices[new]), shown.texts[new], shown.attributes[new])
         return shown.vertices[new]
 
     def cite(self, arcs: Ints) -> None:
@@ -161,12 +160,10 @@ class Documents:
         held = self._state.texts
         texts = [(held.text(number) or "")[:HINT_CHARACTERS] for number in numbers.tolist()]
         self.index.add(rows.tolist(), texts, list(map(held.attributes, attributes.tolist())))
-        self._latest[rows] = _fingerprints(numbers, attributes)
-        lengths = np.fromiter(map(len, texts), np.int32, len(texts))
-        longer = lengths > self._lengths[rows]
-        self.texts[rows[longer]], self._lengths[rows[longer]] = numbers[longer], lengths[longer]
-        long = np.count_nonzero(lengths > SHORT)
-        self._short, self._long = self._short + np.count_nonzero(lengths) - long, self._long + long
+        for row, number, length in zip(rows.tolist(), numbers.tolist(), map(len, texts), strict=True):
+            if length and length > self._lengths[row]:
+                self.texts[row], self._lengths[row] = number, length
+            self._short, self._long = self._short + (0 < length <= SHORT), self._long + (length > SHORT)
 
     def _texts(self, rows: Ints) -> list[str]:
         held, topic = self._state.texts, self._state.settings.topic
@@ -188,8 +185,14 @@ class Documents:
         )
 
 
-def _fingerprints(texts: Ints, attributes: Ints) -> Ints:
-    return texts.astype(np.int64) << 32 | attributes
+@kernel
+def _news(latest: Ints, vertices: Ints, texts: Ints, attributes: Ints) -> Ints:
+    """The places of the hints that differ from their vertex's latest, which they then become."""
+    is_new = np.zeros(len(vertices), np.bool_)
+    for i, vertex in enumerate(vertices):
+        hint = np.int64(texts[i]) << 32 | attributes[i]
+        is_new[i], latest[2 * vertex + 1] = hint != latest[2 * vertex + 1], hint
+    return np.flatnonzero(is_new)
 
 
 @kernel

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harvest.arrays import Floats, Ints, grown
+from harvest.arrays import Floats, Ints, grown, kernel
 from harvest.engine import changes
 from harvest.engine.events import Choice
 from harvest.engine.graph import OTHER, SHIFT, TARGET, UNKNOWN
@@ -14,13 +14,14 @@ from harvest.selection.relevance import Relevance
 from harvest.selection.structure import FORECAST, VALUE, Structure
 from harvest.selection.terms import Traits
 
+NONE = np.zeros(0, np.int32)
 WINDOW = 3000
 """Learners train on so many of the latest fetches, which keeps a refit's cost flat as a session grows."""
 UNFORESEEN = 0.95
-"""The chance that stands in for a forecast. A node that no learner picked is a seed, and so likely a target."""
+"""The guess for a node that has no forecast. It is a seed or an import, and so likely a target."""
 GUESS_WEIGHT, UNSEEN_WEIGHT = 0.5, 0.02
-"""In the guess at a label to come a labelled neighbour's 1: the weight of a guess or a forecast, and
-that of each link to an unfetched node, which counts against it, as hubs lead out of a community."""
+"""A labelled neighbour weighs 1 in a guess. These are the weights of another guess or a forecast, and of each
+link to an unfetched node, which counts against it, since hubs lead out of a community."""
 
 
 class TrainingSet(NamedTuple):
@@ -46,6 +47,8 @@ class Evidence:
         """Whether a label has changed since the last fit."""
         self.labels: Ints = np.zeros(16, np.int8)
         """What to learn of each vertex. One that only led to a known node was no hit, whatever that is."""
+        self.chosen: dict[int, Floats] = {}
+        """The features of the picks that are about to be leased, which spares computing them again."""
         self._traits = Traits()
         self._pending: dict[int, Pending] = {}
         self._vertices: Ints = np.zeros(16, np.int32)
@@ -62,6 +65,10 @@ class Evidence:
             return features[:, :PAPER_WIDTH].copy()
         if self.relevance.is_used:
             self.relevance.fill(vertices, features)
+        return features
+
+    def features_of(self, vertex: int) -> Floats:
+        features: Floats = self.features(np.array([vertex], np.int32))[0]
         return features
 
     def make_room(self) -> None:
@@ -101,7 +108,11 @@ class Evidence:
         """The vertices whose features have changed since this was last called."""
         parts = self._stale + [self.graph.arcs[each][at:] >> SHIFT for each, at in self._stale_around.items()]
         self._stale, self._stale_around = [], {}
-        return parts[0] if len(parts) == 1 else np.unique(np.concatenate([np.zeros(0, np.int32), *parts]))
+        return (
+            _distinct(parts[0] if len(parts) == 1 else np.concatenate(parts), self.graph.marks)
+            if parts
+            else NONE
+        )
 
     def training_set(self, rng: np.random.Generator) -> TrainingSet | None:
         """Refit the text model. Returns what learners should train on, if it has targets and others both."""
@@ -128,7 +139,8 @@ class Evidence:
         )
 
     def _keep(self, vertex: int, choice: Choice | None) -> None:
-        self._pending[vertex] = Pending(self.features(np.array([vertex], np.int32))[0], choice)
+        features = self.chosen.pop(vertex, None) if choice else None
+        self._pending[vertex] = Pending(self.features_of(vertex) if features is None else features, choice)
 
     def _label(self, vertex: int, target: bool | None) -> Choice | None:
         structure, pending, record = self.structure, self._pending.get(vertex), self.state.records.get(vertex)
@@ -188,3 +200,15 @@ class Evidence:
         self._rows[place], self._vertices[place] = pending.features, vertex
         self.examples += 1
         return pending.choice
+
+
+@kernel
+def _distinct(vertices: Ints, marks: Ints) -> Ints:
+    distinct, count = np.empty(len(vertices), np.int32), 0
+    for vertex in vertices:
+        distinct[count] = vertex
+        count += not marks[vertex]
+        marks[vertex] = 1
+    for vertex in vertices:
+        marks[vertex] = 0
+    return distinct[:count]

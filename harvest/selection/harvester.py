@@ -1,7 +1,7 @@
 """The harvesting policy: a bandit chooses a learner, and the learner a node."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -99,7 +99,7 @@ class Harvester(Policy):
         if evidence.examples >= self._refit_at or evidence.is_corrected or self._relevance.is_outgrown:
             stale = self._refit(stale)
         stale = self._rescore(stale)
-        if self._relevance.is_used:
+        if self._relevance.is_encoding:
             encoded = self._relevance.encode_best(stale, self._lead.ranking.scores[stale])
             self._rescore(self._refit(encoded) if self._relevance.is_outgrown else encoded)
 
@@ -110,19 +110,24 @@ class Harvester(Policy):
         state, graph, chosen = self.state, self.state.graph, set(taken)
         leased = list(islice(reversed(state.leases.live), LATEST))[::-1]
         in_flight = list(map(graph.ids.find, leased))
-        nominations = {
-            arm: self._nominate(arm, count + len(taken), chosen, in_flight) for arm in self._ranked
-        }
+        nominations: dict[Arm, Iterator[Nominee]] = {}
+        self.evidence.chosen.clear()
+
+        def favourite(arm: Arm = self._logistic) -> Nominee:
+            if arm not in nominations:
+                nominations[arm] = self._nominate(arm, count + len(taken), chosen, in_flight)
+            return next(nominations[arm])
+
         nodes, pages = state.frontier.count - len(taken), state.frontier.page_count
         choices: list[Choice] = []
         turn = self._turn
         while len(choices) < count and (nodes or pages):
-            if pages and (page := self._page(chosen, nominations[self._logistic] if nodes else None, rng)):
+            if pages and (page := self._page(chosen, favourite if nodes else None, rng)):
                 choices.append(page)
                 chosen.add(graph.ids.find(page.node))
                 pages -= 1
                 continue
-            if not pages and (far := self._explore(chosen, nominations[self._logistic], rng)):
+            if not pages and (far := self._explore(chosen, favourite, rng)):
                 chosen.add(far.vertex)
                 choices.append(self._choice(None, None, far))
                 nodes -= 1
@@ -131,9 +136,9 @@ class Harvester(Policy):
             if pull and not pull.chances and self._propagation is not None and self._is_ahead_of_labels():
                 pull = pull.model_copy(update={"arm": self._propagation})
             arm = self.arms[pull.arm] if pull else self._starter
-            nominee = next(nominations[arm])
+            nominee = favourite(arm)
             if pull and self.bandit.hears_all:
-                pull = _with_advice(pull, [next(nominations[each]).vertex for each in self.arms])
+                pull = _with_advice(pull, [favourite(each).vertex for each in self.arms])
             chosen.add(nominee.vertex)
             in_flight.append(nominee.vertex)
             choices.append(self._choice(arm, pull, nominee))
@@ -182,7 +187,7 @@ class Harvester(Policy):
 
     def _rescore(self, stale: Ints) -> Ints:
         """Returns those of the vertices that are open."""
-        stale = stale[self.state.frontier.open[stale]]
+        stale = stale[self.state.frontier.open[stale]] if len(stale) else stale
         for start in range(0, len(stale), RESCORED):
             vertices = stale[start : start + RESCORED]
             features = self.evidence.features(vertices)
@@ -192,7 +197,7 @@ class Harvester(Policy):
         return stale
 
     def _page(
-        self, chosen: set[int], nominees: Iterator[Nominee] | None, rng: np.random.Generator
+        self, chosen: set[int], favourite: Callable[[], Nominee] | None, rng: np.random.Generator
     ) -> Choice | None:
         """The best page, if it is worth more than the best node. Breadth-first reads all, oldest first."""
         if isinstance(self._lead.learner, BreadthFirst):
@@ -201,22 +206,22 @@ class Harvester(Policy):
             )
         else:
             vertex, index = self._paging.best(chosen, rng)
-            if nominees and index <= self._forecast(next(nominees)):
+            if favourite and index <= self._forecast(favourite()):
                 return None
         return Choice(
             node=self.state.records[vertex].node, learner="page", cursor=self.state.records[vertex].more
         )
 
     def _explore(
-        self, chosen: set[int], nominees: Iterator[Nominee], rng: np.random.Generator
+        self, chosen: set[int], favourite: Callable[[], Nominee], rng: np.random.Generator
     ) -> Nominee | None:
         if not (self._exploration and (share := self._exploration.share(best_is_marked=False))):
             return None
-        if self._relevance.is_marked(next(nominees).vertex):
+        if self._relevance.is_marked(favourite().vertex):
             share = self._exploration.share(best_is_marked=True)
         if rng.random() >= share or (vertex := self._exploration.vertex(chosen, rng)) is None:
             return None
-        return Nominee(vertex, 0, self.evidence.features(np.array([vertex], np.int32))[0])
+        return Nominee(vertex, 0, self.evidence.features_of(vertex))
 
     def _is_ahead_of_labels(self) -> bool:
         """With no hints and many labels still to come, spreading those at hand beats any training."""
@@ -224,10 +229,11 @@ class Harvester(Policy):
         return outcomes["unlabelled"] > UNLABELLED * outcomes["ok"] and not self._relevance.is_used
 
     def _forecast(self, nominee: Nominee) -> float:
-        return float(self.forecaster.forecast(nominee.features[None])[0])
+        return self.forecaster.forecast(nominee.features[None]).item()
 
     def _choice(self, arm: Arm | None, pull: Pull | None, nominee: Nominee) -> Choice:
         graph, score = self.state.graph, nominee.score
+        self.evidence.chosen[nominee.vertex] = nominee.features.copy()
         if arm and not arm.ready:
             # An arm that fails and is never judged would draw most of the pulls for good.
             score, pull = float(nominee.features[Feature.TARGETS]), pull if arm.has_failed else None

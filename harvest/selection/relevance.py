@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harvest.arrays import Flags, Floats, Ints, grown
+from harvest.arrays import Flags, Floats, Ints, grown, kernel
 from harvest.engine.changes import Shown
 from harvest.engine.graph import SHIFT, TARGET
+from harvest.engine.lists import LENGTH
 from harvest.engine.state import State
 from harvest.features import Feature
 from harvest.learners.text import TextModel, TextRows, TextSvm, folds, project
@@ -30,6 +31,7 @@ LIFT = 1.5
 """A term is shown as evidence only if it is this much commoner among targets."""
 
 HINT, TOPIC_WORDS, TOPIC_MEANING = range(3)
+_HINTED = int(Feature.HINTED)
 
 
 class Fit(NamedTuple):
@@ -81,11 +83,12 @@ class Relevance:
         """Take in hints. Returns the vertices whose features they change."""
         self.is_used = True
         self.make_room()
-        marked = shown.vertices[shown.promising & ~self._promising[shown.vertices]]
-        self._promising[marked] = True
         changed = self.documents.show(shown)
         self._scored[changed] = False
-        return np.append(changed, marked)
+        if np.count_nonzero(shown.promising):
+            self._promising[shown.vertices[shown.promising]] = True
+            return shown.vertices
+        return changed
 
     def cite(self, vertex: int, arcs: Ints) -> None:
         self.documents.cite(arcs)
@@ -93,16 +96,17 @@ class Relevance:
 
     def fill(self, vertices: Ints, features: Floats) -> None:
         """Fill in the columns from `HINTED` on."""
-        if len(unscored := vertices[~self._scored[vertices]]):
+        spans = self.documents.index.rows.spans
+        if len(
+            unscored := _fill(
+                vertices, spans, self._promising, self._scored, self._scores, features[:, _HINTED:]
+            )
+        ):
             self._score(unscored)
-        features[:, Feature.HINTED] = ~self.documents.is_empty(hint_row(vertices))
-        features[:, Feature.PROMISING] = self._promising[vertices]
-        features[:, Feature.HINT :] = self._scores[vertices]
+            _fill(vertices, spans, self._promising, self._scored, self._scores, features[:, _HINTED:])
 
     def encode_best(self, vertices: Ints, scores: Floats) -> Ints:
         """Note how promising these are, and encode the best so far. Returns those that were encoded."""
-        if not self._is_encoding:
-            return vertices[:0]
         texts, vectors = self.documents.texts[1::2], self.documents.vectors
         waiting = (texts[vertices] > 0) & (vectors.slots(texts[vertices]) == 0)
         vectors.note(vertices[waiting], scores[waiting])
@@ -183,10 +187,10 @@ class Relevance:
         return self.documents.index.documents + self.documents.vectors.count
 
     @property
-    def _is_encoding(self) -> bool:
+    def is_encoding(self) -> bool:
         """Long texts are encoded only until labels take over from the topic."""
         guided = bool(self._state.settings.topic) and self._hits < TOPIC_HITS
-        return self._uses_encoder and (self.documents.are_short or guided)
+        return self._uses_encoder and self.is_used and (self.documents.are_short or guided)
 
     def _read(self, fetched: Ints) -> None:
         documents = self.documents
@@ -194,7 +198,7 @@ class Relevance:
         if self._topic != self._state.settings.topic:
             self._topic = self._state.settings.topic
             documents.set_topic(self._topic)
-        if self._is_encoding:
+        if self.is_encoding:
             if self._topic and not documents.topic_slot:
                 documents.topic_slot = documents.vectors.encode_topic(self._topic)
             hinted, own = documents.texts[hint_row(fetched)], documents.texts[own_row(fetched)]
@@ -213,7 +217,7 @@ class Relevance:
         vectors = self.documents.vectors
         return (
             vectors.mean(vectors.slots(self.documents.texts[rows]))
-            if self._is_encoding
+            if self.is_encoding
             else np.zeros(0, np.float32)
         )
 
@@ -273,6 +277,19 @@ class Relevance:
 
 
 SQUASH = np.array([0.6, 2, 4], np.float32)
+
+
+@kernel
+def _fill(
+    vertices: Ints, spans: Ints, promising: Flags, scored: Flags, scores: Floats, columns: Floats
+) -> Ints:
+    """Returns the vertices whose scores are out of date."""
+    for i, vertex in enumerate(vertices):
+        columns[i, 0] = spans[2 * vertex + 1, LENGTH] > 0 or scores[vertex, HINT] != 0
+        columns[i, 1] = promising[vertex]
+        for kind in range(3):
+            columns[i, 2 + kind] = scores[vertex, kind]
+    return vertices[~scored[vertices]]
 
 
 def _balanced(weights: Floats, classes: Floats) -> Floats:

@@ -58,11 +58,11 @@ class TermIndex:
                 grown(self.frequencies, len(self)),
                 grown(self._places, len(self)),
             )
-            counts = counts[::2] + counts[1::2]
-            into = np.array(rows[some], np.int32)
+            into, counts = np.array(rows[some], np.int32), counts[::2] + counts[1::2]
             # A row that is listed twice grows twice.
-            distinct, repeats = np.unique(into, return_inverse=True)
-            self.rows.reserve(distinct, np.bincount(repeats, counts).astype(np.int32))
+            self.rows.reserve(
+                into, counts if len(set(rows[some])) == len(into) else (into == into[:, None]) @ counts
+            )
             self.documents += _extend(
                 self.rows.spans, self.rows.items, self.frequencies, self._places, into, counts, terms
             )
@@ -96,11 +96,14 @@ class TermIndex:
 
 def _pieces(text: str | None, attributes: Attributes | None) -> tuple[bytes, bytes]:
     """A row's words and its attributes' terms, each joined by NUL. Two of those end a line."""
-    title, _, body = (text or "").strip().partition("\n")
+    tags = "\0".join(attribute_terms(attributes)).encode()
+    if not text:
+        return b"", tags
+    title, _, body = text.strip().partition("\n")
     lines = ["\0".join(words(title))]
     if body:
         lines = [*lines * (1 + TITLE_REPEATS * (len(title) < 500)), "\0".join(words(body))]
-    return "\0\0".join(lines).encode(), "\0".join(attribute_terms(attributes)).encode()
+    return "\0\0".join(lines).encode(), tags
 
 
 @kernel

@@ -53,6 +53,8 @@ class Traits:
         self._seen: Counter[str] = Counter()
 
     def of(self, attributes: Attributes | None) -> list[int]:
+        if not attributes:
+            return []
         found = attribute_terms(attributes)
         if len(self._columns) < TRAITS:
             if len(self._seen) > 4096:  # Titles and other unique values would pile up without end.

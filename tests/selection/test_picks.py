@@ -142,3 +142,77 @@ def test_hints_are_learned_where_every_link_redirects():
     session = Session(150, graph.draw_starts(1), random_seed=0)
     advance(session, fetch, 150)
     assert session.info().found > 50
+
+
+def test_pages_are_read_where_they_pay_and_left_where_they_do_not():
+    """Every node has ten pages. A target's list half of targets; another's, none."""
+
+    def fetch(pick):
+        node, page = pick.node, int(pick.cursor or 0)
+        if not page:
+            return {"node": node, "target": node[-1] == "t", "degree": 200, "more": "1"}
+        links = [
+            f"{node}.{page}.{number}{'t' if node[-1] == 't' and number % 2 else 'o'}" for number in range(20)
+        ]
+        return {
+            "node": node,
+            "cursor": pick.cursor,
+            "neighbors": links,
+            "more": str(page + 1) if page < 10 else None,
+        }
+
+    def pages(strategy):
+        session = Session(300, ["t"], strategy=strategy, random_seed=0)
+        while picks := session.next().picks:
+            session.observe(fetch(picks[0]))
+        return [
+            step.node[-1] for step in session.history(limit=300).items if step.cursor
+        ], session.info().found
+
+    (read, found), (all_read, breadth_first) = pages("default"), pages("bfs")
+    assert len(read) < 75 and read.count("o") < len(read) / 4 and found > 100
+    assert len(all_read) > 250 and breadth_first < 30
+
+
+def test_pages_that_cost_nothing_go_first():
+    session = Session(30, ["a"], random_seed=0)
+    while picks := session.next().picks:
+        node, cursor = picks[0].node, picks[0].cursor
+        page = {"cursor": cursor, "cost": 0, "neighbors": [node + "x", node + "y"]}
+        session.observe({"node": node, **(page if cursor else {"target": False, "more": "1"})})
+    assert [bool(step.cursor) for step in session.history().items[:58]] == [False, True] * 29
+
+
+def test_a_crawl_whose_hits_dry_up_goes_far_away():
+    """Only the seed is a target. Each node shows three new ones, and the seed's others."""
+
+    def fetch(node):
+        return {"node": node, "target": node == "s", "neighbors": [node + "a", node + "b", node + "c", "s"]}
+
+    def picks(explore):
+        return advance(Session(80, ["s"], strategy={"explore": explore}, random_seed=0), fetch, 80)
+
+    plain, exploring = picks(False), picks(True)
+    assert "explore" not in {pick.learner for pick in plain + exploring[:21]}
+    assert max(len(pick.node) for pick in exploring) > 15 + max(len(pick.node) for pick in exploring[:21])
+
+
+def test_without_any_lead_a_crawl_looks_near_its_seed_first():
+    session = Session(12, ["0"], random_seed=0)
+    picks = advance(
+        session, lambda node: {"node": node, "target": False, "neighbors": [node + "a", node + "b"]}, 7
+    )
+    assert [pick.node for pick in picks] == ["0", "0a", "0b", "0aa", "0ab", "0ba", "0bb"]
+
+
+def test_late_labels_find_more_than_false_ones_that_are_corrected(network):
+    def falsely(start):
+        session, late = Session(200, [start], random_seed=0), []
+        while picks := session.next().picks:
+            late.append(seen := network.fetch(picks[0].node))
+            session.observe(seen.model_copy(update={"target": False}))
+            if len(late) > 40:
+                session.relabel({late[-41].node: late[-41].target})
+        return sum(seen.target for seen in late)
+
+    assert found(network, "default", 200, label_delay=40) > sum(map(falsely, network.draw_starts(5)))
