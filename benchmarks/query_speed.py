@@ -70,9 +70,7 @@ def main():
         "Text, with `encoder: null`": (real_tasks("text"), True, {"encoder": None}),
         "Text, with the encoder": (real_tasks("text"), True, {}),
     }
-    print(
-        "| Hints | Milliseconds a query | Dearest task | Queries in one fit | Time, and yield, over the other |"
-    )
+    print("| Hints | ms a query | Dearest task | Queries in one fit | Time and yield over the other |")
     print("|---|---|---|---|---|")
     for kind, (chosen, hints, settings) in kinds.items():
         costs, fits, ratios = [], [], []

@@ -115,7 +115,7 @@ def paged(repeats):
 
 
 def workaround(task, seed, hold):
-    """Late labels without `unlabelled`: hold each lease until its label comes, or report false and correct."""
+    """Late labels without `unlabelled`: hold each lease until the label comes, or report false first."""
     labelled, starts = graph(task["graph"], task["target"]), task["starts"]
     session = Session(task["budget"], [starts[seed % len(starts)]], random_seed=seed, clock=lambda: 0.0)
     waiting, hits = deque(), 0

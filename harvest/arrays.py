@@ -21,7 +21,7 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 def kernel(function: Function) -> Function:
     """Compile with numba. Kernels release the GIL, so that one session's work does not hold up another's."""
     compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"})
-    with suppress(RuntimeError):  # No folder can be written to, so each process compiles for itself.
+    with suppress(RuntimeError, AttributeError):  # No folder can be written to, or NUMBA_DISABLE_JIT is set.
         compiled.enable_caching()
     return cast(Function, compiled)
 

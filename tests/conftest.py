@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from harvest.simulation.generated import citation_network
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -23,6 +25,12 @@ def data():
     if not (folder / "graphs").is_dir():
         pytest.skip(f"no graphs in {folder}: set HARVEST_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def network():
+    """4,000 generated papers, of which about 4% are targets."""
+    return citation_network(4000)
 
 
 @pytest.hookimpl(wrapper=True)

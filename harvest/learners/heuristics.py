@@ -20,7 +20,8 @@ class Mod(Heuristic):
 
     def score(self, features: Floats) -> Floats:
         if self.hints and features.shape[1] == WIDTH:
-            return features[:, self.feature] + self.hints * (features[:, Feature.HINTED :] @ TEXT)
+            text: Floats = features[:, Feature.HINTED :] @ TEXT
+            return features[:, self.feature] + self.hints * text
         return features[:, self.feature]
 
 

@@ -86,7 +86,7 @@ def _reasons(features: Floats, shared: list[str], of_topic: list[str]) -> Iterat
         yield "Its meaning is near the topic's."
     if shared:
         yield f"Like the targets, it has: {', '.join(shared)}."
-    elif features[Feature.HINT] > STRIKING_HINT:
+    elif features[Feature.HINT] > STRIKING_HINT and not of_topic:
         yield "What is known of it is like what is sought."
 
 

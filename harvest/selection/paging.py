@@ -32,7 +32,7 @@ class PageValues:
     def __init__(self, evidence: Evidence, forecaster: Logistic) -> None:
         self._evidence, self._forecaster = evidence, forecaster
         self._moments, self._gains = np.zeros((len(PRIOR), len(PRIOR))), np.zeros_like(PRIOR)
-        self._surplus = PRIOR.copy()
+        self._surplus: Floats = PRIOR.copy()
         self._size = 0.0
         """The links on a full page."""
         self._costs = np.ones(2)
@@ -73,7 +73,7 @@ class PageValues:
         links = np.where(unread > 0, np.minimum(unread, size), size)
         gains = INSIGHT * links[:, None] * np.maximum(self._traits(vertices) @ self._surplus, 1e-4 * PRIOR[0])
         if page_cost < 0.01 * node_cost:
-            return 1 + gains[:, 0]
+            return np.asarray(1 + gains[:, 0])
         margins = gains - LEVELS * page_cost / max(node_cost, 1e-3)
         # Between the last level at which the page pays and the first at which it does not.
         after = np.maximum((margins <= 0).argmax(axis=1), 1)

@@ -296,7 +296,7 @@ def _balanced(weights: Floats, classes: Floats) -> Floats:
     """The same total weight, of which the targets have their share however few they are."""
     targets = weights @ classes
     balanced: Floats = weights * np.where(classes, TARGET_WEIGHT * (weights.sum() - targets) / targets, 1)
-    return balanced * weights.sum() / balanced.sum()
+    return balanced * float(weights.sum() / balanced.sum())
 
 
 def _last_row(matrix: TextRows) -> tuple[Floats, Floats]:
@@ -329,7 +329,7 @@ def _slope(scores: Floats, classes: Floats, weights: Floats) -> float:
     weights = _balanced(weights, classes)
     spread = scores - np.average(scores, weights=weights)
     seen = (weights * spread) @ classes / (weights @ spread**2 + 1e-6)
-    return float(max(0, (hits * seen + TRUST * SLOPE) / (hits + TRUST)))
+    return max(0, (hits * float(seen) + TRUST * SLOPE) / (hits + TRUST))
 
 
 def _checked(scores: Floats, count: int) -> Floats:

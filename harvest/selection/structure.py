@@ -31,8 +31,7 @@ from harvest.engine.lists import START
 from harvest.features import TRAITS, WIDTH, Feature
 
 # numba before 0.68, which is all that Intel Macs have, takes no IntEnum as an index.
-_Columns: Any = namedtuple("_Columns", list(Feature.__members__))  # type: ignore[misc]
-F = _Columns(*map(int, Feature))
+F: Any = namedtuple("F", list(Feature.__members__))(*map(int, Feature))  # type: ignore[arg-type]
 
 # The columns of `sums`: pairs of fetched neighbours that are linked, in all and by their labels; and the
 # number of fetched neighbours, with the sum of their soft labels.
@@ -171,7 +170,7 @@ def _tally(
             marks[arc >> SHIFT] = other
             _count(counts, other, row, sign)
             _count(counts, row, other, sign)
-            region = int(profiles[other, F.REGION])
+            region = np.int64(profiles[other, F.REGION])
     profiles[row, F.REGION] = profiles[row, F.REGION] or region
     # With each of those it makes a linked pair, for every unfetched node that is next to both.
     for arc in arcs:

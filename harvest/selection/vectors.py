@@ -72,7 +72,7 @@ class TextVectors:
 
     @property
     def nbytes(self) -> int:
-        return self.count * self._vectors.shape[1] + self._slots.nbytes + self._waiting.nbytes
+        return self._vectors[: self.count].nbytes + self._slots.nbytes + self._waiting.nbytes
 
     def _encode(self, texts: Ints, least_credit: int) -> None:
         texts = texts[(self.slots(texts) == 0) & (texts > 0)]

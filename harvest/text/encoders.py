@@ -65,7 +65,8 @@ class Encoder:
             for start in range(0, len(places), BATCH):
                 batch = places[start : start + BATCH]
                 vectors[batch] = self._model(np.array([texts[place] for place in batch])).mean(axis=1)
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        return vectors
 
 
 def load(name: str, on_contact: Callable[[], object] = lambda: None) -> Encoder:

@@ -70,8 +70,8 @@ NameOrPart = Annotated[Annotated[Name, Tag(PLAIN)] | Annotated[Part, Tag(DETAILE
 
 
 def _default_learners() -> list[str | Part]:
-    weighed = [Part(name="mod", hints=4), Part(name="active_search", hints=1)]  # type: ignore[call-arg]
-    return [*weighed, "svr", Part(name="random_forest", trees=20), "listnet", "logistic"]  # type: ignore[call-arg]
+    weighed = [Part(name="mod", hints=4), Part(name="active_search", hints=1)]
+    return [*weighed, "svr", Part(name="random_forest", trees=20), "listnet", "logistic"]
 
 
 class Strategy(Model):

@@ -3,15 +3,8 @@ from functools import partial
 import pytest
 
 from harvest import Client, Session
-from harvest.simulation.generated import citation_network
 from service.server import running
 from tests.engine.campaigns import Clock
-
-
-@pytest.fixture(scope="session")
-def network():
-    """4,000 generated papers, of which about 4% are targets."""
-    return citation_network(4000)
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ import pytest
 
 from harvest import Session
 from harvest.features import TRAITS, Feature
+from harvest.selection.structure import VALUE
 
 NODES, BUDGET = [f"n{number}" for number in range(24)], 60
 PRIOR, PULL = 0.1, 0.05
@@ -25,7 +26,7 @@ class RandomCrawl:
         self.graph = self.arcs.to_undirected(as_view=True)
         self.listed = {node: set() for node in NODES}
         self.values, self.forecasts, self.pages, self.log = {}, {}, {}, []
-        """`values` has the fetched nodes in order: 1, 0, or the forecast while the label is to come."""
+        """`values` has the fetched nodes in order: 1, 0, or the guess while the label is to come."""
         self.session = Session(
             BUDGET,
             strategy="random",
@@ -46,7 +47,7 @@ class RandomCrawl:
 
     def fetch(self, node):
         target, self.pages[node] = self.random.choice([True, False, None]), self.random.choice(["2", None])
-        self.values[node] = self.forecasts.get(node, 0.5) if target is None else int(target)
+        self.values[node] = 0.5 if target is None else int(target)
         outcome = "unlabelled" if target is None else "ok"
         fields = {
             "target": target,
@@ -89,6 +90,9 @@ class RandomCrawl:
 
     def rows(self):
         """The features that learners see of each node that is known and not fetched."""
+        structure, find = self.session.core.policy.evidence.structure, self.session.core.state.graph.ids.find
+        for node in (node for node, value in self.values.items() if value not in (0, 1)):
+            self.values[node] = structure.counts[structure.rows[find(node)], VALUE].item()
         nodes = [node for node in NODES if self.graph[node] and node not in self.values]
         vertices = np.array(list(map(self.session.core.state.graph.ids.find, nodes)), np.int32)
         return dict(zip(nodes, self.session.core.policy.evidence.features(vertices), strict=True))
@@ -187,7 +191,7 @@ def test_local_propagation_stays_near_the_converged_soft_labels():
             crawl.step()
             exact = crawl.propagated()
             errors += [abs(row[Feature.SOFT_LABEL] - exact[node]) for node, row in crawl.rows().items()]
-    assert np.mean(errors) < 0.04
+    assert np.mean(errors) < 0.03
 
 
 def test_order_regions_and_traits():

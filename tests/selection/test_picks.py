@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from harvest import Session
+from harvest.features import Feature
 from harvest.selection import harvester
 from harvest.simulation import LabelledGraph, replay
 from tests.engine.campaigns import advance, picked, report
@@ -205,14 +206,17 @@ def test_without_any_lead_a_crawl_looks_near_its_seed_first():
     assert [pick.node for pick in picks] == ["0", "0a", "0b", "0aa", "0ab", "0ba", "0bb"]
 
 
-def test_late_labels_find_more_than_false_ones_that_are_corrected(network):
-    def falsely(start):
-        session, late = Session(200, [start], random_seed=0), []
-        while picks := session.next().picks:
-            late.append(seen := network.fetch(picks[0].node))
-            session.observe(seen.model_copy(update={"target": False}))
-            if len(late) > 40:
-                session.relabel({late[-41].node: late[-41].target})
-        return sum(seen.target for seen in late)
-
-    assert found(network, "default", 200, label_delay=40) > sum(map(falsely, network.draw_starts(5)))
+def test_a_node_without_a_label_counts_as_its_labelled_neighbours_suggest():
+    session = Session(9, ["a"], random_seed=0)
+    report(session, *picked(session), neighbors=["left", "right"])
+    for node in picked(session, 2):
+        links = [f"{node} {kind}" for kind in ("new", "known", "also known")]
+        session.observe({"node": node, "outcome": "unlabelled", "neighbors": links})
+    for side, target in (("left", False), ("right", True)):
+        session.report([{"node": f"{side} {kind}", "target": target} for kind in ("known", "also known")])
+    evidence, find = session.core.policy.evidence, session.core.state.graph.ids.find
+    left, right = (
+        evidence.features_of(find(f"{side} new"))[Feature.TARGET_SHARE] for side in ("left", "right")
+    )
+    assert left < 0.5 < 0.8 < right < 1
+    assert picked(session) == ["right new"]

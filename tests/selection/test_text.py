@@ -14,7 +14,7 @@ from harvest.text.encoders import Encoder
 from tests.engine.campaigns import advance, picked, report
 
 ANIMALS = ["tiger", "sparrow", "salmon", "horse", "dolphin", "rabbit", "eagle", "frog", "wolf", "penguin"]
-OTHERS = ["algebra", "violin", "mortgage", "parliament", "granite", "bicycle", "sonnet", "laptop", "chimney", "tax"]
+OTHERS = ["algebra", "violin", "mortgage", "parliament", "granite", "bicycle", "sonnet", "laptop", "tax"]
 
 
 def filler(rng, count):
@@ -25,7 +25,9 @@ def pool(describe, size=300, **settings):
     """How many records are read until every tenth, the targets, is found. They come first in no list."""
     rng = np.random.default_rng(0)
     session = Session(size, ["0", "1"], follow="none", random_seed=0, **{"encoder": None} | settings)
-    session.add_candidates({"node": node, **describe(node % 10 == 0, rng)} for node in rng.permutation(size))
+    session.add_candidates(
+        {"node": node, **describe(node % 10 == 0, rng)} for node in rng.permutation(size).tolist()
+    )
     picks = advance(session, lambda node: {"node": node, "target": int(node) % 10 == 0}, size)
     return 1 + max(place for place, pick in enumerate(picks) if int(pick.node) % 10 == 0), session
 

@@ -22,7 +22,9 @@ def encode(encoder, *texts):
 
 
 def folder_of(name, *files):
-    return [Path(hf_hub_download(name, file)) for file in ("config.json", "tokenizer.json", *files)][0].parent
+    for file in ("tokenizer.json", *files):
+        hf_hub_download(name, file)
+    return Path(hf_hub_download(name, "config.json")).parent
 
 
 def test_the_two_forms_of_one_model_agree():
@@ -60,7 +62,8 @@ def test_a_model_is_read_from_a_folder(tmp_path):
 def test_a_session_runs_on_words_and_says_so_while_the_hub_never_answers(tmp_path):
     program = (
         "from harvest import Session; from harvest.text import encoders; encoders.CONTACT_SECONDS = 0.2;"
-        "session = Session(5, topic='reef'); session.add_candidates({'node': w, 'text': w} for w in ['soil', 'reef']);"
+        "session = Session(5, topic='reef');"
+        "session.add_candidates({'node': w, 'text': w} for w in ['soil', 'reef']);"
         "print(session.next().picks[0].node, session.info().encoder_error)"
     )
     with socket.create_server(("127.0.0.1", 0)) as silent:
