@@ -13,10 +13,14 @@ from functools import cache, lru_cache
 from statistics import geometric_mean, mean, median
 from typing import NamedTuple
 
+import numpy as np
+
 from benchmarks import manuals
 from harvest import Session
+from harvest.crawling.criteria import Criteria
 from harvest.crawling.judges import Matching
 from harvest.sources.web.duplicates import DuplicateIndex, Fingerprint
+from harvest.text.encoders import Encoder
 from harvest.wire import link_ids
 
 
@@ -93,8 +97,8 @@ class Replay:
 
 
 def run(task, seed, **settings):
-    """The relevant pages that a session with these settings finds."""
-    fetch = Replay(task)
+    """The relevant pages that a session finds. Its topic is the keywords, as with `--keyword`."""
+    fetch, settings = Replay(task), {"topic": Criteria(task.keywords.split(",")).topic()} | settings
     session = Session(task.budget, [manuals.home(task.site)], directed=True, random_seed=seed, **settings)
     while picks := session.next().picks:
         session.observe(fetch(picks[0].node))
@@ -129,7 +133,21 @@ def summed_rule(task, seed):
     return len(fetch.hits)
 
 
+@cache
+def remember_vectors():
+    """Runs on one site meet the same texts, and only their yield is measured here."""
+    encode, known = Encoder.encode, {}
+
+    def remembered(encoder, texts):
+        new = [tokens for tokens in map(tuple, texts) if tokens not in known]
+        known.update(zip(new, encode(encoder, new), strict=True))
+        return np.array([known[tuple(tokens)] for tokens in texts]).reshape(-1, encoder.width)
+
+    Encoder.encode = remembered
+
+
 def measure(task, runs, settings):
+    remember_vectors()
     relevant = sum(bool(page.target) for page in labelled(task).values())
     rival = [summed_rule(task, seed) for seed in range(runs)]
     return relevant, breadth_first(task), rival, [run(task, seed, **settings) for seed in range(runs)]
@@ -143,11 +161,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--topic", default="", help="only the tasks whose site or keywords hold this text")
     parser.add_argument("--strategy", default="default")
-    parser.add_argument("--no-encoder", action="store_true")
+    parser.add_argument("--marks-only", action="store_true", help="no topic and no encoder")
     parser.add_argument("--runs", type=int, default=30)
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
-    settings = {"strategy": options.strategy} | ({"encoder": None} if options.no_encoder else {})
+    settings = {"strategy": options.strategy} | (
+        {"encoder": None, "topic": None} if options.marks_only else {}
+    )
     chosen = [task for task in tasks() if options.topic in f"{task.site} {task.keywords}"]
     sizes = {task.site: len(manuals.pages(task.site)) for task in chosen}
 
