@@ -24,6 +24,8 @@ PAGE_ROWS = 1024
 
 _STRING = rb'"(?:[^"\\]++|\\.)*+"'
 _FIELD = re.compile(rb'("(?:text":%b|attributes":\{(?:[^"{}]++|%b)*+\}))' % (_STRING, _STRING))
+_PLAIN = re.compile(rb"\s*\{")
+"""Release 1 stored an imported event as it came, with any white space before it."""
 
 _SERIAL = bindparam("serial", type_=Integer)
 _KEYS: BindParameter[Any] = bindparam("keys", expanding=True)
@@ -81,7 +83,7 @@ def read_page(connection: Connection, serial: int, first: int, last: int) -> lis
 
 def split(stored: bytes) -> list[bytes]:
     """A stored event's JSON in pieces. Every second one is a text's number."""
-    return (stored if stored.startswith(b"{") else decompress(stored)).split(b"\0")
+    return (stored if _PLAIN.match(stored) else decompress(stored)).split(b"\0")
 
 
 def join(connection: Connection, serial: int, pieces: list[bytes]) -> bytes:

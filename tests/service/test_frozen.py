@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import sqlite3
+from contextlib import closing
 from typing import get_args
 
 import pytest
@@ -41,6 +43,16 @@ def test_a_frozen_database_opens(folder, tmp_path):
         assert ok(http.post(**CREATION))["id"] == ids["rules"]
         for name, then in readings.items():
             check(http, f"/v1/sessions/{ids[name]}", then)
+
+
+def test_events_that_release_1_imported_with_padding_open(tmp_path):
+    folder, file = FROZEN / "format-1", tmp_path / "harvest.db"
+    file.write_bytes(gzip.decompress((folder / "harvest.db.gz").read_bytes()))
+    with closing(sqlite3.connect(file)) as sql, sql:
+        sql.execute("UPDATE events SET payload = CAST(' ' || payload || char(13) AS BLOB)")
+    with running(f"sqlite:///{file}") as url, plain_client(url) as http:
+        [info] = ok(http.get("/v1/sessions?name=rules"))["items"]
+        check(http, f"/v1/sessions/{info['id']}", json.loads((folder / "readings.json").read_text())["rules"])
 
 
 @releases
