@@ -74,7 +74,11 @@ def read_network(
 def _gexf(data: bytes, source: str) -> LinkList:
     import networkx
 
-    return from_networkx(networkx.read_gexf(BytesIO(data)), source)
+    graph = networkx.read_gexf(BytesIO(data))
+    # Writers fill in the ids as labels. Strategies would learn from those, and ids often run by class.
+    if all(label == node for node, label in graph.nodes(data="label")):
+        graph = _without(graph, "label")
+    return from_networkx(graph, source)
 
 
 def _gml(text: str, source: str, listed: Collection[str]) -> LinkList:

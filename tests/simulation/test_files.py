@@ -110,8 +110,7 @@ def test_every_form_gives_the_graph_that_networkx_has(tmp_path, kind, form):
         getattr(nx, f"write_{form}")(graph, edges)
         nodes, directed = (frame, graph.is_directed()) if form == "adjlist" else (None, None)
     assert seen(load_graph(edges, nodes, target="club=Officer", directed=directed)) == {
-        node: (side == "Officer", None if form != "gexf" else {"label": float(node)}, set(graph[node]))
-        for node, side in graph.nodes(data="club")
+        node: (side == "Officer", None, set(graph[node])) for node, side in graph.nodes(data="club")
     }
 
 
