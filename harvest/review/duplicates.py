@@ -68,7 +68,7 @@ def same_paper(a: Reference, b: Reference) -> bool:
     same_title = _letters(a.title) == _letters(b.title)
     if set(a.keys) & set(b.keys):
         # Against two DOIs a PubMed id is not enough: OpenAlex gives some to the wrong paper.
-        return (same_title or not (a.title and b.title)) if _differ(a.doi, b.doi) else not contradict(a, b)
+        return (same_title or not (a.title and b.title)) if _differ(a.doi, b.doi) else not seem_two(a, b)
 
     authors, years = _share_authors(a, b), abs(a.year - b.year) if a.year and b.year else None
     venue, telling = _share_venue(a, b), len(telling_words(a.title))
@@ -91,15 +91,19 @@ def same_paper(a: Reference, b: Reference) -> bool:
     return (bool(authors) and not years) or (years == 0 and venue is not False)
 
 
-def contradict(a: Reference, b: Reference) -> bool:
-    """Whether two records are different papers despite an identifier in common.
+def seem_two(a: Reference, b: Reference) -> bool:
+    """Whether two records may be different papers despite an identifier in common.
 
-    A DOI may be mistyped, or be that of a whole supplement. Titles alone do not tell: one may be translated.
+    A DOI may be mistyped, or be that of a whole supplement. With the same authors, a title is translated.
     """
-    if not titles_differ(a, b) or min(len(telling_words(one.title)) for one in (a, b)) < 3:
-        return False
-    authors = _share_authors(a, b)
-    return authors is False or (authors is None and bool(a.year and b.year and abs(a.year - b.year) > 1))
+    are_telling = all(len(telling_words(one.title)) >= 3 for one in (a, b))
+    return titles_differ(a, b) and are_telling and not _share_authors(a, b)
+
+
+def contradict(a: Reference, b: Reference) -> bool:
+    """Whether their authors or years confirm that."""
+    years_differ = bool(a.year and b.year and abs(a.year - b.year) > 1)
+    return seem_two(a, b) and (_share_authors(a, b) is False or years_differ)
 
 
 def titles_differ(a: Reference, b: Reference) -> bool:

@@ -9,12 +9,13 @@ from typing import Any
 
 from harvest.crawling.judges import Document, Matching
 from harvest.errors import SourcePaused
-from harvest.formats.references.record import EarlierDecision
+from harvest.formats.references.record import EarlierDecision, Reference
+from harvest.review.duplicates import seem_two
 from harvest.review.provenance import Provenance
 from harvest.review.records import AnySession, ReviewRecords
 from harvest.sources.jsonapi import CallFailed, patiently
 from harvest.sources.openalex import matching
-from harvest.sources.openalex.api import OpenAlex
+from harvest.sources.openalex.api import OpenAlex, Work
 from harvest.sources.openalex.inputs import Paper
 from harvest.sources.openalex.snowball import CITATIONS
 from harvest.wire import Candidate, Observation
@@ -41,6 +42,8 @@ class Importer:
         self.decided = 0
         self.sources: dict[str, Counter[str]] = {}
         """By node, where this run met it."""
+        self._matched: dict[str, Reference] = {}
+        """By OpenAlex id, the first record that this run matched to it."""
 
     def match(self, batch: list[Paper], *, wait: bool = False) -> None:
         """Look up those that the session lacks. Without `wait`, a pause leaves the rest for a later run."""
@@ -119,7 +122,7 @@ class Importer:
         def identifiers_then_titles(api: OpenAlex) -> None:
             left = [paper for paper in batch if not paper.looked_up]
             for place, work in matching.by_identifier(api, [paper.reference for paper in left]).items():
-                left[place].match(work)
+                self._match(left[place], work)
             for paper in left:
                 paper.looked_up |= not matching.has_searchable_title(paper.reference)
             left = [paper for paper in left if not paper.looked_up]
@@ -127,7 +130,7 @@ class Importer:
                 for place, titled in found.items():
                     left[place].looked_up = True
                     if titled:
-                        left[place].match(titled)
+                        self._match(left[place], titled)
             if not all(paper.looked_up for paper in left):
                 self.obstacle = "too little of today's OpenAlex allowance is left to search for titles"
 
@@ -139,6 +142,13 @@ class Importer:
                 self.obstacle = str(failure)
             except SourcePaused as pause:
                 self._api, self.obstacle = None, str(pause)
+
+    def _match(self, paper: Paper, work: Work) -> None:
+        """A work stands for one paper, though all the abstracts of a supplement may have its DOI."""
+        name = work.record.openalex
+        stored = self._records.references.get(self._records.node_of(name))
+        if not seem_two(paper.reference, stored or self._matched.setdefault(name, paper.reference)):
+            paper.match(work)
 
     def _note(self, node: str, paper: Paper) -> bool:
         """Add the paper to what is known of its node. Returns whether that told anything new."""

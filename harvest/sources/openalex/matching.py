@@ -17,7 +17,10 @@ RESERVE = 200
 
 
 def by_identifier(api: OpenAlex, records: Sequence[Reference]) -> dict[int, Work]:
-    """The works that were found, by the record's place. A further identifier is tried if one fails."""
+    """The works that were found, by the record's place, those with the record's title first.
+
+    A further identifier is tried if one fails.
+    """
     found: dict[int, Work] = {}
     doubtful: dict[int, Work] = {}
     for turn in range(3):
@@ -31,7 +34,7 @@ def by_identifier(api: OpenAlex, records: Sequence[Reference]) -> dict[int, Work
                 found[place] = work
             elif work and not contradict(record, work.record):
                 doubtful.setdefault(place, work)
-    return doubtful | found
+    return found | doubtful | found
 
 
 def has_searchable_title(record: Reference) -> bool:

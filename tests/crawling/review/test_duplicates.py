@@ -65,6 +65,7 @@ def test_one_paper(a, b):
             replace(BARE, title=f"{PAPER.title}, part 2", pages="20"),
         ),
         (PAPER, replace(OTHER, doi=PAPER.doi)),
+        (PAPER, replace(OTHER, doi=PAPER.doi, authors=())),
         (PAPER, replace(PAPER, title=f"Long-term {PAPER.title}", doi="10.1000/b")),
         (PAPER, replace(BARE, year=2019, venue="Meeting Abstracts", volume="", pages="")),
         (Reference(), Reference()),

@@ -146,6 +146,21 @@ def test_a_pool_is_screened_without_a_network_and_matched_later(review, api, cit
     assert (counts(report.databases), counts(report.citations)) == ((5, 1, 0, 1, 3, 1), (1, 0, 0, 0, 1, 1))
 
 
+@pytest.mark.parametrize(("batch", "offline"), [(500, False), (1, False), (500, True)])
+def test_the_abstracts_of_a_supplement_are_each_screened(review, api, monkeypatch, batch, offline):
+    monkeypatch.setattr(importing, "BATCH", batch)
+    api.add(1, "Poster abstracts", authorships=[])
+    rows = [
+        f"{NAPS},Ng A",
+        "Soil fauna of restored lakeshore wetlands,Li W",
+        "Sleep among night shift nurses,",
+    ]
+    pool = [review.file("a.csv", "title,authors,doi\n" + "".join(f"{row},10.1000/w1\n" for row in rows))]
+    review.run(pool=pool, budget=0, offline=offline)
+    assert review.run(pool=pool).spent == 3
+    assert counts(review_report(review.session).databases) == (3, 0, 0, 0, 3, 1)
+
+
 def test_offline_asks_nothing(review, api, citations):
     review.run(pool=[review.file("a.csv", "doi\n10.1000/w1\n")], budget=0)
     api.seen.clear()
