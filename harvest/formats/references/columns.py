@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from harvest.errors import InvalidInput
-from harvest.formats.references.decisions import ANSWERS, answer_key
+from harvest.formats.references.decisions import ANSWERS, answer_key, with_reason
 from harvest.formats.references.fields import reference
 from harvest.formats.references.record import EarlierDecision, Reference
 from harvest.formats.tables import Row, Table, name_key
@@ -55,7 +55,13 @@ def read_columns(table: Table) -> Iterator[Reference]:
         for field, names in COLUMNS.items()
     }
     places["doi"] += [place for place, name in enumerate(header) if _names_own_doi(name)]
-    deciding = dict.fromkeys(places["decision"][:1], "") or _other_decisions(table, rows)
+    # A tool may add a column of its own, still empty, beside the one that has the decisions.
+    filled = [
+        place
+        for place in places["decision"]
+        if any(ANSWERS.get(answer_key(cells[place]), True) is not None for _, cells in rows)
+    ]
+    deciding = dict.fromkeys(filled[:1], "") or _other_decisions(table, rows)
     for line, cells in rows:
         fields = {
             field: [ESCAPED.sub("", cells[place]) for place in own if cells[place]]
@@ -73,8 +79,10 @@ def read_columns(table: Table) -> Iterator[Reference]:
                 cause = f"{answer!r} in the column {header[place]!r} is no decision"
                 raise table.error(line, f"{cause}: write 1, 0 or nothing, or rename the column")
             if ANSWERS[answer] is not None:
-                decisions.append(EarlierDecision(ANSWERS[answer], name or by, reason))
-        if not deciding and reason and name_key(header[places["reason"][0]]) != "reason":
+                why = with_reason(cells[place])[1] or reason
+                decisions.append(EarlierDecision(ANSWERS[answer], name or by, why))
+        is_blank = not any(cells[place] for place in (*deciding, *places["decision"]))
+        if is_blank and reason and name_key(header[places["reason"][0]]) != "reason":
             fields["notes"].append(f"Exclusion reason: {reason}")
         yield reference(fields, f"{table.source}, line {line}", tuple(decisions))
 

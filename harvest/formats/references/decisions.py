@@ -10,12 +10,18 @@ _UNDECIDED = ("", "-1", "-", "?", "na", "n/a", "nan", "null", "none", "maybe", "
 ANSWERS = dict.fromkeys(_INCLUDED, True) | dict.fromkeys(_EXCLUDED, False) | dict.fromkeys(_UNDECIDED)
 
 OURS = re.compile(r"^(Included|Excluded) by (.+?) on \d{4}-\d\d-\d\d(?:: (.*))?$", re.MULTILINE)
-REASON = re.compile(r"(?:\bExclusion reasons?|RAYYAN-EXCLUSION-REASONS): *([^|;\n<]*)", re.IGNORECASE)
+REASON = re.compile(r"\b(?:Exclusion[ -]reasons?|Reasons? for exclusion): *([^|;\n<]*)", re.IGNORECASE)
+WORDED = re.compile(r"((?:in|ex)cluded?) *[-\u2013:,(] *([^?]+?)\)?", re.IGNORECASE)
 
 
 def answer_key(cell: str) -> str:
     """A cell as `ANSWERS` has it. A spreadsheet may have made a decimal of 1 or 0."""
-    return re.sub(r"(?<=\d)[.,]0+$", "", cell.casefold())
+    return re.sub(r"(?<=\d)[.,]0+$", "", with_reason(cell)[0].casefold())
+
+
+def with_reason(cell: str) -> tuple[str, str]:
+    """The answer and the reason in a cell such as `Excluded: wrong population`."""
+    return (found[1], found[2]) if (found := WORDED.fullmatch(cell)) else (cell, "")
 
 
 def noted_decisions(notes: list[str]) -> tuple[EarlierDecision, ...]:

@@ -38,6 +38,7 @@ def reference(fields: Fields, place: str, decisions: tuple[EarlierDecision, ...]
 
     notes = [line for note in every("notes") for line in note.splitlines()]
     title, abstract = first("title"), plain(" ".join(dict.fromkeys(every("abstract"))))
+    pages = re.split(r" ?[-\u2010-\u2015]+ ?", f"{first('pages')}-{first('last_page')}")
     labels = every("type", "keywords") + notes
     return Reference(
         title=title,
@@ -48,9 +49,7 @@ def reference(fields: Fields, place: str, decisions: tuple[EarlierDecision, ...]
         venue=first("venue"),
         volume=first("volume"),
         issue=first("issue"),
-        pages=re.sub(
-            r" ?[-\u2010-\u2015]+ ?", "-", "-".join(filter(None, map(first, ("pages", "last_page"))))
-        ),
+        pages="-".join(dict.fromkeys(filter(None, pages))),
         doi=_found(find_doi, every("doi", "links") + [n for n in notes if n.lower().startswith("doi:")]),
         pmid=_pmid(every("pmid"), every("accession"), every("database"), every("doi", "links"), notes),
         openalex=_found(find_work, every("openalex", "doi", "links")),

@@ -6,14 +6,19 @@ from urllib.parse import unquote
 DOI = re.compile(r"\b10\.\d{1,9}(?:\.\d+){0,3}/\S{1,300}")
 ADDRESS = re.compile(r"(?:https?://|\bwww\.|\bdoi\.org/)\S+", re.IGNORECASE)
 PUBLISHER_TAIL = re.compile(
-    r"(?:/(?:abstract|full|fulltext|e?pdf|html?|meta|summary|references|suppinfo|asset/.*)"
-    r"|(?:v\d+)?\.(?:full|abstract|long|short)|\.pdf(?:\+html)?|;jsessionid=.*|[?&]\w+=.*|/)$"
+    r"(?:/(?:abstract|full|fulltext(?:\.html)?|e?pdf|pdfdirect|html?|meta|summary|references"
+    r"|suppinfo|asset/.*)"
+    r"|(?:v\d+)?\.(?:full(?:-text)?|abstract|long|short)|\.pdf(?:\+html)?"
+    r"|;jsessionid=.*|[?&]\w+=.*|/)$"
 )
 WORK = re.compile(r"(?:(?:https?://)?(?:api\.)?openalex\.org/(?:works/)?)?(W\d+)", re.IGNORECASE)
+NCBI = r"ncbi[.-]nlm[.-]nih[.-]gov[\w.:-]{0,100}/"
+"""Also as a library's proxy rewrites it."""
 PMID = re.compile(
-    r"(?:\b(?:PMID|PubMed ID|MEDLINE)[:=\s]{0,3}(?:NLM)?"
-    r"|pubmed\.ncbi\.nlm\.nih\.gov/|pubmed\.gov/|ncbi\.nlm\.nih\.gov/(?:m/)?pubmed/?(?:\?term=)?"
-    r"|db=pubmed\S{0,100}list_uids=|europepmc\.org/(?:abstract|article)/MED/)([1-9]\d{0,8})\b",
+    r"(?:\b(?:PMID|PubMed ID|MEDLINE)[:=/\s]{0,3}(?:NLM)?"
+    rf"|pubmed[.-]{NCBI}|pubmed\.gov/|{NCBI}(?:m/)?pubmed/?(?:\?term=)?"
+    r"|db=pubmed\S{0,100}(?:list_uids|TermToSearch)=|list_uids=(?=\S{0,100}db=pubmed)"
+    r"|europepmc\.org/(?:abstract|article)/MED/|\b(?=\d+ ?\[pmid\]))([1-9]\d{0,8})\b",
     re.IGNORECASE,
 )
 BARE_PMID = re.compile(r"([1-9]\d{0,7})(?:[.,]0+)?")

@@ -7,7 +7,10 @@ from typing import NamedTuple, Self
 
 from harvest.wire import Attributes
 
-MARKUP = re.compile(r"</?(?:i|b|em|strong|su[bp]|scp|inf|p|br|h\d|(?:mml|jats):\w+)(?: [^<>]{0,200})?/?>")
+MARKUP = re.compile(
+    r"</?(?:i|b|em|strong|su[bp]|scp|inf|p|br|h\d|(?:mml|jats):\w+)(?: [\w:-]+=[^<>]{0,200}| )?/?>"
+)
+"""A tag's attributes have values, which tells it from `0.01<p = 0.03 in those aged >65`."""
 LONGEST_TITLE = 500
 TEXT_ATTRIBUTES = ("title", "type", "venue", "volume", "issue", "pages", "doi", "pmid", "openalex", "url")
 

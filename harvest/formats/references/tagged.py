@@ -123,7 +123,7 @@ RIS = TaggedFormat(
         "openalex": "ID",
         "accession": "AN",
         "database": "DB DP",
-        "notes": "N1 RN",
+        "notes": "N1 RN U1",
         "keywords": "KW M3",
     },
     adjusted=_ris_pmid,

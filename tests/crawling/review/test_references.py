@@ -197,6 +197,10 @@ def test_a_workbook_gives_the_records_of_its_sheets():
         ("123", "pmid:123"),
         ("http://www.ncbi.nlm.nih.gov/pubmed/123?dopt=Abstract", "pmid:123"),
         ("https://www.ncbi.nlm.nih.gov/entrez/query.fcgi?cmd=Retrieve&db=PubMed&list_uids=123", "pmid:123"),
+        ("http://www.ncbi.nlm.nih.gov/sites/entrez?Db=pubmed&TermToSearch=123", "pmid:123"),
+        ("http://www.ncbi.nlm.nih.gov/entrez/query.fcgi?list_uids=123&db=PubMed", "pmid:123"),
+        ("https://pubmed-ncbi-nlm-nih-gov.proxy.example.org/123/", "pmid:123"),
+        ("https://example.org/article/10.1000/abc/fulltext.html", "doi:10.1000/abc"),
         ("A title", None),
         ("10.1000/.", None),
     ],
@@ -213,6 +217,7 @@ def test_identifiers_as_people_write_them(text, key):
         (["N1  - Peer Reviewed. NLM UID: 456. PMID: NLM123."], "123"),
         (["DB  - Scopus", "C2  - 123"], "123"),
         (["DB  - Ovid MEDLINE(R)", "ID  - 123"], "123"),
+        (["U1  - 123[pmid]"], "123"),
         (["AN  - 123", "DB  - CINAHL"], ""),
         (["ID  - 123", "C2  - 456"], ""),
         (["N1  - Comment in: Lancet. PMID: 456"], ""),
@@ -234,6 +239,9 @@ def test_a_pubmed_id_is_told_from_other_numbers(lines, pmid):
         "title,Article DOI,open,Stage 2\nA,10.1000/A,0,Included\nB,10.1000/b,1,excluded\nNo identifier,,1,\n",
         "Title\tUrl\tNotes\nA\thttps://doi.org/10.1000/A\tASReview_relevant\n"
         "B\thttps://doi.org/10.1000/b\tExclusion reason: Wrong design;\nNo identifier\t\tASReview_not_seen\n",
+        "title,doi,asreview_label,included\nA,10.1000/a,,1\nB,10.1000/b,-1,0\nNo identifier,,,\n",
+        "title,doi,included,exclusion reason\nA,10.1000/a,1,\nB,10.1000/b,,mice\nNo identifier,,maybe,rats\n",
+        "title,doi,Status\nA,10.1000/a,Included\nB,10.1000/b,Excluded - mice\nNo identifier,,\n",
         *(
             f"title,doi,{name}\nA,10.1000/a,1.0\nB,10.1000/b,0.0\nNo identifier,,-1\n"
             for name in ("included_label", "included_final", "included_flag")
@@ -251,6 +259,17 @@ def test_decisions_keep_their_screeners_and_reasons():
     )
     assert ris(note).decisions == ((True, "Ann", ""), (False, "Bo", "mice"))
     assert ris("N1  - Exclusion reason: Wrong design; Bo (2020)").decisions == ((False, "", "Wrong design"),)
+    assert ris("N1  - Reason for exclusion: mice").decisions == ((False, "", "mice"),)
+    assert parsed("title,decision\nA,Exclude (mice)")[0].decisions == ((False, "", "mice"),)
+
+
+def test_comparisons_in_an_abstract_are_not_markup():
+    abstract = "With 0.01<p = 0.03 in those aged >65, and a<b or b>c."
+    assert ris(f'AB  - <p class="x">{abstract}<br /></p>').abstract == abstract
+
+
+def test_a_range_beside_a_last_page_is_one_range():
+    assert ris("SP  - 11-19", "EP  - 19").pages == "11-19"
 
 
 def test_a_retraction_is_read():
