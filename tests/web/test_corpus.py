@@ -101,7 +101,9 @@ def test_a_feeds_entries_are_hints(feed, media):
 def test_a_sitemaps_pages_become_candidates(client, caplog):
     with Site() as site:
         url = site.url
-        packed = gzip.compress(sitemap("urlset", f"{url}/docs/a?z=1&amp;copy=2", f"{url}/other").encode())
+        packed = gzip.compress(
+            sitemap("urlset", f"{url}/docs/a?z=1&amp;copy=2&#38;y=3&reg=4", f"{url}/other").encode()
+        )
         site.pages = {
             "/robots.txt": f"Sitemap: {url}/index.xml\nUser-agent: *\nDisallow: /docs/private",
             "/index.xml": (
@@ -120,7 +122,7 @@ def test_a_sitemaps_pages_become_candidates(client, caplog):
         assert (info.found, hit.parents, hit.text.strip()) == (1, [], "Owl")
         run_job(client, "sitemap", **options)
     fetched = {path for path in site.paths if path.startswith(("/docs", "/other"))}
-    assert fetched == {"/docs/a?z=1&copy=2", "/docs/b", "/docs/owl"}
+    assert fetched == {"/docs/a?z=1&copy=2&y=3&reg=4", "/docs/b", "/docs/owl"}
     assert f"such as {url}/missing.xml" in caplog.text
 
 

@@ -1,7 +1,7 @@
 """Sitemaps and feeds: lists of pages, with no text of their own."""
 
 import re
-from xml.sax.saxutils import unescape
+from html import unescape
 
 import turbohtml
 from protego import Protego
@@ -15,6 +15,7 @@ MAX_ENTRIES = 50_000
 ROOT = re.compile(r"\s*+(?:<\?.*?\?>\s*+|<!--.*?-->\s*+|<!DOCTYPE[^>]*+>\s*+)*+<(?:\w+:)?(\w+)", re.DOTALL)
 # Many sitemaps are not well-formed, and an XML parser would stop at the first bare ampersand.
 LOCATION = re.compile(r"<(?:(?!image|video)\w+:)?loc>\s*+(?:<!\[CDATA\[([^<>]*)\]\]>|([^<]*))")
+ENTITY = re.compile(r"&#?\w{1,8};")
 URL_LINES = re.compile(r"(?:\s*+https?://\S++)++\s*")
 
 
@@ -23,7 +24,7 @@ def read_listing(text: str, url: str) -> Content | None:
     root = match[1] if (match := ROOT.match(text)) else None
     content = Content(lists="sitemaps" if root == "sitemapindex" else "pages")
     if root in ("urlset", "sitemapindex"):
-        hrefs = [raw or unescape(plain, {"&apos;": "'"}) for raw, plain in LOCATION.findall(text)]
+        hrefs = [raw or ENTITY.sub(lambda e: unescape(e[0]), plain) for raw, plain in LOCATION.findall(text)]
     elif parts(url)[1] == "/robots.txt":
         hrefs, content.lists = list(Protego.parse(text).sitemaps), "sitemaps"
     elif URL_LINES.fullmatch(text):

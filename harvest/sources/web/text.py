@@ -11,10 +11,20 @@ FURNITURE = """nav, menu, [role=navigation], [role=menu], [role=menubar], [role=
     header:not(:has(h1, h2), :is(article, main, section, [role=main]) *), [style*="display:none" i],
     [style*="display: none" i], [style*="visibility:hidden" i], [style*="visibility: hidden" i]"""
 """What the extractor misses in some places, or on elements without a class."""
-NAMED_BY_HEADING = ":is(section:not([class]), div.section, dt, h2, h3, h4)[id]"
+NAMED_BY_HEADING = (
+    ":is(section:not([class]):has(> :is(h1, h2, h3, h4, h5, h6)), div.section, dt, h2, h3, h4)[id]"
+)
 BOXED_NOTES = ".sidebar:has(> .titlepage)"
-RENAMED = {"ul, ol, li, aside:is(.footnote, .footnote-list, .topic)": "section", "time, h1 a": "span"}
-"""The extractor drops dates, footnotes and many lists, and indents the code in the others."""
+RENAMED = {
+    "ul, ol, li, summary, legend, aside:is(.footnote, .footnote-list, .topic)": "section",
+    "time, h1 a, :is(h2, h3, h4) > button": "span",
+}
+"""The extractor drops dates, footnotes, an accordion's headings and many lists, indents the code in the other
+lists, and joins a summary to the next word."""
+HIDDEN_IF_NARROW = re.compile(
+    r"\bhidden-(?:xs|sm)\b|(?<!\S)hidden(?= (?:.* )?(?:sm|md|lg):(?:block|flex|grid))"
+)
+"""Bootstrap's and Tailwind's classes for what a desktop's screen shows."""
 
 TOO_COMPLEX = "/".join("*" * 100) + " | .//*[@*[100]]"
 """The extractor's time grows with the square of a tree's depth, and of an element's attributes."""
@@ -49,6 +59,10 @@ def _prepare(body: Element) -> None:
         element.replace_with(Element("pre", children=[Text(element.to_text())]))
     for code in body.select("pre:not(:has(br, div, p))"):  # A highlighter's classes could pass for furniture.
         code.set_text(code.text)
+    for element in body.select("[class*=hidden]"):
+        element.attrs["class"] = HIDDEN_IF_NARROW.sub("", element.attr("class") or "")
+    for mark in body.select("sup:has(a), a > sup"):  # A footnote's number is no part of the word before it.
+        mark.insert(0, Text(" "))
     for selector, tag in RENAMED.items():
         for element in body.select(selector):
             element.tag = tag
