@@ -77,10 +77,29 @@ def test_an_endless_series_does_not_starve_the_articles(start, generate):
     assert set(articles) <= set(site.paths)
 
 
-def test_an_empty_calendar_is_one_hit():
-    with Generated({}, empty_month) as site:
-        _, info = harvest(f"{site.url}/calendar?m=1", budget=12)
-    assert (info.spent, info.found) == (12, 1)
+def month_grid(path):
+    month = number(path)
+    return page("Owl calendar", f"?m={month + 1}") + calendar.HTMLCalendar().formatmonth(2020, month)
+
+
+def monthly_count(path):
+    return named_month(path).replace("no events", f"{path.rpartition('/')[2]} pairs")
+
+
+@pytest.mark.parametrize(
+    ("start", "generate", "hits"),
+    [
+        ("/calendar?m=1", empty_month, 1),
+        ("/calendar/2020/10", named_month, 1),
+        ("/calendar?m=1", many_ways, 1),
+        ("/calendar?m=1", month_grid, 1),
+        ("/counts/2020/1", monthly_count, 8),
+    ],
+)
+def test_an_empty_calendar_is_one_hit(start, generate, hits):
+    with Generated({}, generate) as site:
+        _, info = harvest(site.url + start, budget=8)
+    assert (info.spent, info.found) == (8, hits)
 
 
 def test_a_series_that_looks_endless_is_still_read_to_its_end():

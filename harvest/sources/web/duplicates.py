@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from itertools import filterfalse
 from urllib.parse import unquote_plus
@@ -10,7 +10,7 @@ from urllib.parse import unquote_plus
 import numpy as np
 from numpy.typing import NDArray
 
-from harvest.sources.web.urls import host_name, parts
+from harvest.sources.web.urls import host_name, parts, pattern
 
 SHINGLE = 16
 """Bytes, about three words. Bytes serve scripts that set no spaces as well, and need no tokenizer."""
@@ -24,6 +24,20 @@ LONG = 300
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 HOME = re.compile(r"/((index|default|home)\.\w+)?")
+MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|(?:nov|dec)(?:ember)?)"
+)
+DAY, YEAR = r"\d\d?(?:st|nd|rd|th)?", r"[12]\d{3}"
+DAYS = " ".join(map(str, range(1, 29)))
+DATES = re.compile(
+    rf" (?:(?:[23]\d )*{DAYS}(?: \d\d?)*|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+    rf"|{DAY} {MONTH}(?: {YEAR})?|{MONTH}(?: {DAY} {YEAR}| {YEAR})?"
+    rf"|{YEAR} (?:0[1-9]|1[0-2])(?: [0-3]\d)?)(?= )".encode()
+)
+"""In a text that is `_plain`: a month's grid of days, and dates in English or in ISO's form."""
+CALENDAR_BYTES = 3000
+"""In a longer text, the dates are too small a part to hide a near copy."""
 
 
 class Fingerprint:
@@ -36,8 +50,12 @@ class Fingerprint:
         self.length, self.sketch = len(body), _sketch(body if len(body) >= LONG else title + body)
         self.digest = hash((title, body)) if len(body) >= SHINGLE else None
         echoed = set(_plain(unquote_plus(re.sub(r"(^|&)[^=&]*=", " ", query))).split())
-        self.template = hash((site, path, *filterfalse(echoed.__contains__, title.split() + body.split())))
-        """The same for the pages of one script that only repeat their query, as an empty calendar does."""
+        own_words = filterfalse(echoed.__contains__, title.split() + body.split())
+        self.templates = [hash((site, path, *own_words))]
+        """Shared by the pages that only repeat their query or name their dates, as an empty calendar's do."""
+        undated, dates = DATES.subn(b"", b" %s | %s " % (title, body) if len(body) < CALENDAR_BYTES else b"")
+        if dates:
+            self.templates.append(hash((pattern(node), undated)))
         # Many sites name their home page as the canonical URL of every page.
         is_mistake = canonical and HOME.fullmatch(parts(canonical)[1]) and not HOME.fullmatch(path)
         self.claim = (host_name(node), node if is_mistake or not canonical else canonical)
@@ -61,34 +79,40 @@ class DuplicateIndex:
     def add(self, page: Fingerprint, target: bool | None) -> None:
         page.target = target
         self._nodes.add(page.node)
-        for key in (page.claim, page.digest, page.template, *page.sketch[:KEYS].tolist()):
+        for key in (page.claim, page.digest, *page.templates, *page.sketch[:KEYS].tolist()):
             if key is not None:
                 self._index[key].append(page)
 
-    def original(self, page: Fingerprint, target: bool | None, links_to_own_path: bool) -> str:
+    def original(self, page: Fingerprint, target: bool | None, links: Collection[str]) -> str:
         """The id of the first page that said the same. If that is this one, it is added."""
         if page.node not in self._nodes:
-            for other in self._likes(page, links_to_own_path):
+            for other in self._likes(page, links):
                 if target is None or other.target in (None, target):
                     return other.node
             self.add(page, target)
         return page.node
 
-    def _likes(self, page: Fingerprint, links_to_own_path: bool) -> Iterator[Fingerprint]:
+    def _likes(self, page: Fingerprint, links: Collection[str]) -> Iterator[Fingerprint]:
         for other in self._index.get(page.claim, ()):
             if min(page.length, other.length) < LONG or page.resemblance(other) >= RELATED:
                 yield other
         yield from self._index.get(page.digest, ())
-        if links_to_own_path:
-            yield from self._index.get(page.template, ())
+        alike = [other for template in page.templates for other in self._index.get(template, ())]
+        if alike and _is_in_series(page.node, links):
+            yield from alike
         if page.length >= SHINGLE:
             near = (other for key in page.sketch[:KEYS].tolist() for other in self._index.get(key, ()))
             yield from (other for other in dict.fromkeys(near) if page.resemblance(other) >= NEAR)
 
 
+def _is_in_series(node: str, links: Collection[str]) -> bool:
+    path, family = node.partition("?")[0], pattern(node)
+    return any(link.partition("?")[0] == path or pattern(link) == family for link in links)
+
+
 def _plain(text: str) -> bytes:
     """Without letter case, ASCII's punctuation and the layout."""
-    return b" ".join(text.lower().encode().translate(SEPARATORS).split())
+    return b" ".join(text.lower().replace("\xa0", " ").encode().translate(SEPARATORS).split())
 
 
 def _sketch(text: bytes) -> NDArray[np.uint32]:

@@ -125,8 +125,7 @@ class WebFetcher:
         if content.canonical not in (None, final):
             attributes["_canonical"] = content.canonical
         fingerprint = Fingerprint(final, content.text, content.canonical)
-        own_path = final.partition("?")[0]
-        amend = partial(self._merge, fingerprint, any(link.partition("?")[0] == own_path for link in links))
+        amend = partial(self._merge, fingerprint, links.keys())
         title, text, html = content.title, content.text, content.html
         return Document(node, title, text, attributes, neighbors, same_as=same_as, html=html, amend=amend)
 
@@ -136,8 +135,8 @@ class WebFetcher:
         self.offer(observation.neighbors)
         return observation.model_copy(update={"neighbors": []})
 
-    def _merge(self, page: Fingerprint, links_to_own_path: bool, observation: Observation) -> Observation:
-        original = self._duplicates.original(page, observation.target, links_to_own_path)
+    def _merge(self, page: Fingerprint, links: Collection[str], observation: Observation) -> Observation:
+        original = self._duplicates.original(page, observation.target, links)
         self._traps.label(page.node, original == page.node and observation.target is not False)
         return observation.model_copy(update={"same_as": None if original == observation.node else original})
 
