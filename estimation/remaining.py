@@ -18,7 +18,7 @@ from estimation.intervals import ERROR_RATE, Interval
 Regression = Literal["pool", "frontier", "horizon"]
 
 WEIGHTS: dict[Regression, tuple[tuple[float, ...], tuple[float, ...]]] = {
-    "pool": ((1.27,), (-2.12, 2.4, 1.43)),
+    "pool": ((1.36,), (-1.88, 1.45, 1.41)),
     "frontier": ((0.22, -0.55, -0.99, 1.26), (-0.33, 1.33)),
     "horizon": ((0.74,), (-0.97, 2.86, 0.1, 0.17)),
 }
@@ -87,8 +87,11 @@ class RankedSearch:
 
     def pool(self, picks: int) -> Predictors:
         """For the next so many picks from a closed pool, or for all that is left of it."""
-        shifts = (self._drop(picks, LONG),)
-        return Predictors("pool", picks, self._rate(LONG), shifts, (1, self._novelty, self._contrast))
+        rate, drop = self._rate(LONG), self._drop(picks, LONG)
+        if drop < 0:
+            # As far as the picks' forecasts were too high, their fall is a correction and no thinning out.
+            drop = np.clip(self._best(picks) - rate, drop, 0)
+        return Predictors("pool", picks, rate, (drop,), (1, self._novelty, self._contrast))
 
     def frontier(self) -> Predictors:
         """For all that an open crawl has on offer.

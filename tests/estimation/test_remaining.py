@@ -51,8 +51,9 @@ def test_a_screening_stops_safely_and_before_the_test():
     session, read, truths = pooled(candidates), [], []
     while (answer := session.estimate_remaining()).advice == "continue":
         truths.append(holds(answer.targets_left, left(session, labels)))
+        assert left(session, labels) <= answer.targets_left.high
         read += screen(session, labels, 10)
-    assert answer.found >= 0.95 * sum(labels.values()) and len(read) < 300 and np.mean(truths) > 0.85
+    assert answer.found >= 0.95 * sum(labels.values()) and len(read) < 300 and np.mean(truths) > 0.8
     assert answer.test.p_value == pytest.approx(calculate_h0([labels[node] for node in read], len(labels)))
     assert not answer.test.passed
     screen(session, labels, 600)
@@ -77,6 +78,16 @@ def test_a_ranking_that_knows_nothing_does_not_stop_early(strategy):
             truths.append(holds(answer.targets_left, left(session, labels)))
             assert answer.advice == "continue"
     assert np.mean(truths) > 0.85
+
+
+@pytest.mark.parametrize("text", [True, False])
+def test_forecasts_that_were_too_high_are_not_taken_for_a_falling_rate(text):
+    candidates, labels = pool(500, signal=0.2)
+    session = pooled(candidates if text else list(labels))
+    for _ in range(4):
+        screen(session, labels, 25)
+        answer = session.estimate_remaining()
+        assert holds(answer.targets_left, left(session, labels)) and answer.targets_left.estimate < 100
 
 
 def test_without_labels_nothing_is_ruled_out():

@@ -13,6 +13,7 @@ from harvest.client.clients import Client, RemoteSession
 from harvest.crawling.job import Job, remembered_source
 from harvest.errors import HarvestError, InvalidInput, NotFound, ServiceError
 from harvest.estimates.sentences import left_sentence
+from harvest.estimates.wire import RemainingEstimate
 from harvest.wire import SessionInfo
 from service.cli.connection import connect, find
 from service.cli.crawl.person import Person
@@ -58,9 +59,11 @@ def run(
         with closing(job):
             session = _open(job, client())
             status = _crawl(job, session, output, by)
+            # Before the source finishes, since it may have closed the pool for this run alone.
+            remaining = session.estimate_remaining(job.recall)
             job.finish()
         _write_hits(session, output)
-        _conclude(job, session.info(), output, as_json)
+        _conclude(job, session.info(), remaining, output, as_json)
     return status
 
 
@@ -114,8 +117,8 @@ def _write_hits(session: RemoteSession, output: Path) -> None:
     session.export(output, output.suffix[1:].lower(), target=True)
 
 
-def _conclude(job: Job, info: SessionInfo, output: Path, as_json: bool) -> None:
-    notes, remaining = job.source.notes, job.session.estimate_remaining(job.recall)
+def _conclude(job: Job, info: SessionInfo, remaining: RemainingEstimate, output: Path, as_json: bool) -> None:
+    notes = job.source.notes
     if info.encoder_error:
         notes.append(f"The crawl went by words alone: {info.encoder_error}")
     if info.parked:
