@@ -22,6 +22,7 @@ from harvest.wire import DEFAULT_ENCODER
 from service import metrics
 from service.errors import Busy, Unavailable
 from service.limits import MAX_QUEUE, MIB, Limits
+from service.live import memory
 from service.live.pacing import Pacer, run_until
 from service.live.session import LiveSession, Write
 from service.storage.databases.base import CONNECTIONS
@@ -127,6 +128,7 @@ class LiveSessions:
                 slot.is_saving = True
                 steps = await self._queue(session_id, LiveSession.capture)
                 await asyncio.wrap_future(self._snapshot_thread.submit(run_until, steps, self._closed))
+                await asyncio.wrap_future(self._snapshot_thread.submit(memory.trim))
             except (Busy, NotFound):
                 return
             except Exception as error:
@@ -226,6 +228,7 @@ class LiveSessions:
         if self._garbage:
             self._garbage = 0
             gc.collect()
+            memory.trim()
 
 
 def _take_turn(slot: Slot) -> tuple[list[asyncio.Future[Any]], list[Any]]:
