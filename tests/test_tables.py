@@ -83,6 +83,7 @@ def test_totals_are_skipped_and_named():
     assert (
         table.describe({1: "a size"}) == "words: 'word': unused; 'count': a size; line 4: skipped as totals."
     )
+    assert len(list(parse_table("id,class\na,x\nb,y\nTOTAL,2 nodes\n", "nodes", ["id"]))) == 2
     assert read("Shell,BP\nTotal,Shell\n")[1][-1] == ["Total", "Shell"]
 
 

@@ -119,10 +119,11 @@ def _thinned(sample: Sample, method: Method) -> SetSizes:
     edges = size_bins(0 if sample.may_be_empty else 1, sample.largest)
     extent = bounds.extent(sample, edges)
     if extent is None and sample.complete and not sample.may_be_empty:
-        # `total_sets` is often a count of all nodes, those without links included.
+        # `total_sets` is often a count of all nodes, those without links included. The figures are then
+        # right, but they would be as confident were it just too large.
         relaxed = _thinned(replace(sample, may_be_empty=True), method)
         if not relaxed.contradicted:
-            return relaxed
+            return replace(relaxed, contradicted=True)
     contradicted, extent = extent is None, extent or bounds.unconstrained(sample, edges)
 
     # A count of the sets is the likeliest thing to be wrong, so a contradicted one is left out.

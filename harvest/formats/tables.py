@@ -148,4 +148,4 @@ def _is_total(cells: list[str], last: bool, among_numbers: bool) -> bool:
     """In the middle of a table, a lower-case "total" is a word like any other."""
     label, *sums = filter(None, cells)
     labelled = TOTAL.fullmatch(label) and (last or label[0].isupper())
-    return bool(labelled and (among_numbers or holds_numbers(sums)))
+    return bool(labelled and (among_numbers or holds_numbers([cell.split()[0] for cell in sums])))

@@ -103,6 +103,12 @@ def test_empty_sets_get_a_share_of_their_own():
         assert all_hold(found, power_law(), empty=0.5)
 
 
+def test_a_total_too_large_for_sets_that_are_not_empty_is_a_contradiction():
+    sizes = thinned(power_law(), 0.8)
+    assert estimate_set_sizes(visible(sizes), 0.8, total_sets=10 * len(sizes)).contradicted
+    assert not estimate_set_sizes(np.r_[sizes, np.zeros(9 * len(sizes))], 0.8).contradicted
+
+
 def test_without_thinning_it_is_the_histogram():
     found = estimate_set_sizes([1, 2, 15], 1, [6, 3, 1])
     assert [share.estimate for share in found.shares] == [0.6, 0.3, *[0] * 8, 0.1]

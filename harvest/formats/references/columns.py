@@ -106,7 +106,7 @@ def _other_decisions(table: Table, rows: list[Row]) -> dict[int, str]:
     for place, name in enumerate(table.header or ()):
         answers = {answer_key(cells[place]) for _, cells in rows}
         if answers <= ANSWERS.keys() and any(ANSWERS[answer] is not None for answer in answers):
-            if any("clude" in answer for answer in answers):
+            if any("clude" in answer for answer in answers) or answers >= {"keep", "drop"}:
                 worded[place] = name
             elif re.search("clu[ds]|decision|relevan|label|eligib|screen", name, re.IGNORECASE):
                 doubtful.append(name)

@@ -4,8 +4,20 @@ import re
 
 from harvest.formats.references.record import EarlierDecision
 
-_INCLUDED = ("1", "true", "wahr", "vrai", "yes", "y", "include", "included", "relevant")
-_EXCLUDED = ("0", "false", "falsch", "faux", "no", "n", "exclude", "excluded", "irrelevant", "not relevant")
+_INCLUDED = ("1", "true", "wahr", "vrai", "yes", "y", "include", "included", "relevant", "keep")
+_EXCLUDED = (
+    "0",
+    "false",
+    "falsch",
+    "faux",
+    "no",
+    "n",
+    "exclude",
+    "excluded",
+    "irrelevant",
+    "not relevant",
+    "drop",
+)
 _UNDECIDED = ("", "-1", "-", "?", "na", "n/a", "nan", "null", "none", "maybe", "undecided", "unsure")
 ANSWERS = dict.fromkeys(_INCLUDED, True) | dict.fromkeys(_EXCLUDED, False) | dict.fromkeys(_UNDECIDED)
 
