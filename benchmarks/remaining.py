@@ -163,10 +163,10 @@ def stops(run, answers):
     """Where each rule ends a screening. The last takes the rest to be as rich as the latter half so far."""
     yield "advice", stop(run, (answer.advice == "stop" for answer in answers))
     yield "test", stop(run, (answer.test.passed for answer in answers))
-    for confidence in (0.85, 0.9, 0.95):
+    for confidence in (0.85, 0.9, 0.925):
         with patch.object(remaining, "CONFIDENCE", confidence):
             others = (remaining.estimate_remaining(evidence, QUERY) for _, evidence, _ in run.checkpoints)
-            yield f"advice at {confidence:.0%}", stop(run, (answer.advice == "stop" for answer in others))
+            yield f"advice at {confidence:.1%}", stop(run, (answer.advice == "stop" for answer in others))
     steps, found = np.array([(step, evidence.found) for step, evidence, _ in run.checkpoints]).T
     rest = (found - run.hits.cumsum()[steps // 2 - 1] + 1) / (steps / 2) * (len(run.hits) - steps)
     yield "latter half", stop(run, found >= QUERY.recall * (found + rest))

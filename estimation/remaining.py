@@ -18,9 +18,9 @@ from estimation.intervals import ERROR_RATE, Interval
 Regression = Literal["pool", "frontier", "horizon"]
 
 WEIGHTS: dict[Regression, tuple[tuple[float, ...], tuple[float, ...]]] = {
-    "pool": ((1.36,), (-1.88, 1.45, 1.41)),
-    "frontier": ((0.22, -0.55, -0.99, 1.26), (-0.33, 1.33)),
-    "horizon": ((0.74,), (-0.97, 2.86, 0.1, 0.17)),
+    "pool": ((1.44,), (-2.01, 2.1, 1.32)),
+    "frontier": ((0.12, -0.57, -1.11, 1.61), (-0.41, 1.35)),
+    "horizon": ((0.73,), (-1.08, 2.85, 0.0, 0.23)),
 }
 """For each regression, the weights of its `Predictors.shifts` and of its `Predictors.doubts`."""
 

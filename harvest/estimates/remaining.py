@@ -9,8 +9,8 @@ from estimation.stopping import recall_p_value
 from harvest.estimates import wire
 from harvest.estimates.search import SearchEvidence
 
-CONFIDENCE = 0.925
-"""How sure the model must be to advise a stop. Stops begin to be unsafe at twice this risk."""
+CONFIDENCE = 0.95
+"""How sure the model must be to advise a stop. With less, some stops on real reviews came too soon."""
 FEW_PICKS = 10
 """Fewer labelled picks than this rule out nothing."""
 LAST_PICKS = 50

@@ -49,6 +49,8 @@ class TerminalFeedback(Feedback):
 
 
 def tally(info: SessionInfo) -> str:
+    if info.spent > info.fetched + info.gone:  # Pages, or fetches that cost more than one unit.
+        return f"{info.found} found, {info.fetched} fetched, {info.spent} of {info.budget} spent"
     return f"{info.found} found, {info.spent} of {info.budget} fetched"
 
 
