@@ -50,7 +50,10 @@ class Encoder:
             from harvest.text.bert import Bert
 
             self._model = Bert(folder)
-        self.width = self._model(np.array([self.tokens("a")])).shape[-1]
+        sample = self._model(np.array([self.tokens("a")]))
+        if sample.ndim != 3:
+            raise ValueError("its first output is not a vector for each token")
+        self.width = sample.shape[-1]
 
     def tokens(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text[: 10 * MAX_TOKENS]).ids)
@@ -65,7 +68,10 @@ class Encoder:
             for start in range(0, len(places), BATCH):
                 batch = places[start : start + BATCH]
                 vectors[batch] = self._model(np.array([texts[place] for place in batch])).mean(axis=1)
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+        if not (np.isfinite(lengths).all() and lengths.all()):
+            raise ValueError("it gave a vector that is zero or not finite")
+        vectors /= lengths
         return vectors
 
 
@@ -73,6 +79,8 @@ def load(name: str, on_contact: Callable[[], object] = lambda: None) -> Encoder:
     """The encoder in this folder, or else of this name on the model hub, which is downloaded once."""
     folder = Path(name).expanduser()
     if not folder.is_dir():
+        if folder.is_absolute() or name.startswith("."):
+            raise FileNotFoundError("there is no such folder")
         folder = _from_hub(name, on_contact)
     on_contact()
     for weights in WEIGHTS:
@@ -81,43 +89,59 @@ def load(name: str, on_contact: Callable[[], object] = lambda: None) -> Encoder:
     raise FileNotFoundError(f"it has none of {', '.join(WEIGHTS)}")
 
 
-_loads: dict[str, tuple[Future[Encoder], float]] = {}
+class Download:
+    """An encoder that is being fetched and loaded, in a thread of its own."""
+
+    def __init__(self, name: str, is_awaited: bool) -> None:
+        import huggingface_hub.file_download  # noqa: F401 (it is slow to import, which is no sign of the network)
+
+        self.encoder, self.began = Future[Encoder](), time.monotonic()
+        self._contact, self._is_awaited = threading.Event(), is_awaited
+        threading.Thread(target=self._run, args=(name,), name="encoder", daemon=True).start()
+
+    @property
+    def is_due_again(self) -> bool:
+        failed = self.encoder.done() and self.encoder.exception() is not None
+        return failed and time.monotonic() > self.began + RETRY_SECONDS
+
+    def wait(self) -> None:
+        """All callers share the same deadlines, so once those are past nobody waits."""
+        if self._is_awaited and not self.encoder.done() and self._contact.wait(self._left(CONTACT_SECONDS)):
+            wait([self.encoder], self._left(CONTACT_SECONDS + DOWNLOAD_SECONDS))
+
+    def _left(self, seconds: float) -> float:
+        return max(0, self.began + seconds - time.monotonic())
+
+    def _run(self, name: str) -> None:
+        try:
+            self.encoder.set_result(load(name, self._contact.set))
+        except Exception as error:
+            self.encoder.set_exception(error)
+        self._contact.set()
+
+
+_downloads: dict[str, Download] = {}
 _lock = threading.Lock()
 
 
 def get(name: str) -> Encoder:
-    """The process's copy of an encoder, or `NoEncoder`. Only the first call waits, and not for long."""
+    """The process's copy of an encoder, or `NoEncoder`. Only the first try is waited for, and not long."""
     if (names := allowed.get()) is not None and name not in names:
         raise NoEncoder(f"this server's operator has not allowed the encoder {name!r}")
     with _lock:
-        loading, began = _loads.get(name) or _start(name)
-        if loading.done() and loading.exception() and time.monotonic() > began + RETRY_SECONDS:
-            loading, began = _start(name)
-    if not loading.done():
+        if (download := _downloads.get(name)) is None or download.is_due_again:
+            download = _downloads[name] = Download(name, is_awaited=download is None)
+    download.wait()
+    if not download.encoder.done():
         raise NoEncoder(f"the encoder {name!r} has not arrived from the model hub yet")
-    if error := loading.exception():
-        cause = str(error).partition("\n")[0][:300] or type(error).__name__
-        raise NoEncoder(f"the encoder {name!r} cannot be had: {cause}")
-    return loading.result()
+    if error := download.encoder.exception():
+        raise NoEncoder(f"the encoder {name!r} cannot be had: {cause(error)}")
+    return download.encoder.result()
 
 
-def _start(name: str) -> tuple[Future[Encoder], float]:
-    import huggingface_hub.file_download  # noqa: F401 (it is slow to import, which is no sign of the network)
-
-    loading, contact = Future[Encoder](), threading.Event()
-
-    def run() -> None:
-        try:
-            loading.set_result(load(name, contact.set))
-        except Exception as error:
-            loading.set_exception(error)
-        contact.set()
-
-    _loads[name] = loading, time.monotonic()
-    threading.Thread(target=run, name="encoder", daemon=True).start()
-    if contact.wait(CONTACT_SECONDS):
-        wait([loading], DOWNLOAD_SECONDS)
-    return _loads[name]
+def cause(error: BaseException) -> str:
+    """A library's error, in one short line."""
+    return str(error).partition("\n")[0][:300] or type(error).__name__
 
 
 def _from_hub(name: str, on_contact: Callable[[], object]) -> Path:

@@ -4,6 +4,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -57,6 +58,49 @@ def test_a_model_is_read_from_a_folder(tmp_path):
     ).all()
     with pytest.raises(encoders.NoEncoder, match="none of"):
         encoders.get(str(tmp_path))
+
+
+@pytest.mark.parametrize("broken", ["tokenizer.json", "model.onnx"])
+def test_a_broken_file_leaves_the_session_on_words(tmp_path, broken):
+    source = folder_of(DEFAULT_ENCODER, "onnx/model_quantized.onnx")
+    files = {"tokenizer.json": "tokenizer.json", "model.onnx": "onnx/model_quantized.onnx"}
+    for name, file in files.items():
+        (tmp_path / name).write_bytes((source / file).read_bytes()[: 999 if name == broken else None])
+    session = Session(1, topic="reef", encoder=str(tmp_path))
+    session.add_candidates({"node": word, "text": word} for word in ["soil", "reef"])
+    assert session.next().picks[0].node == "reef" and "cannot be had" in session.info().encoder_error
+
+
+def test_a_missing_folder_is_not_sought_on_the_hub(tmp_path):
+    with pytest.raises(encoders.NoEncoder, match="no such folder"):
+        encoders.get(str(tmp_path / "typo"))
+
+
+def test_a_slow_download_holds_up_neither_other_encoders_nor_anyone_at_its_next_try(monkeypatch):
+    began, over = threading.Event(), threading.Event()
+
+    def load(name, on_contact):
+        if name == "slow":
+            began.set()
+            over.wait(60)
+            raise OSError("refused")
+        return name
+
+    monkeypatch.setattr(encoders, "load", load)
+    monkeypatch.setattr(encoders, "_downloads", {})
+    monkeypatch.setattr(encoders, "CONTACT_SECONDS", 60)
+    first = threading.Thread(target=pytest.raises, args=(encoders.NoEncoder, encoders.get, "slow"))
+    first.start()
+    began.wait()
+    assert encoders.get("quick") == "quick" and first.is_alive()
+    over.set()
+    first.join()
+
+    over.clear()
+    monkeypatch.setattr(encoders, "RETRY_SECONDS", -1)
+    with pytest.raises(encoders.NoEncoder, match="not arrived"):
+        encoders.get("slow")
+    over.set()
 
 
 def test_a_session_runs_on_words_and_says_so_while_the_hub_never_answers(tmp_path):
