@@ -1,13 +1,14 @@
 """Text models: they score what is shown of a node, and that score is one more feature for the learners."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol, runtime_checkable
 
 import numpy as np
 from pydantic import Field
 
-from harvest.arrays import Floats, Ints, kernel
+from harvest.arrays import Flags, Floats, Ints, kernel
 from harvest.learners.protocol import decisions, seeded_clone
 
 FOLDS = 7
@@ -90,6 +91,34 @@ class TextEstimator:
 
     def score(self, rows: TextRows) -> Floats:
         return decisions(self._model, rows.matrix())
+
+
+def fit_held_out(
+    model: TextModel,
+    rows: TextRows,
+    labels: Floats,
+    weights: Floats,
+    rng: np.random.Generator,
+    subset: Callable[[Flags], TextRows],
+) -> Floats:
+    """Fit the model, and return each row's score out of fold. `subset` gives some of the rows."""
+    held_out = model.fit(rows, labels, weights, rng)
+    if held_out is None:
+        held_out, thirds = np.zeros(len(rows)), folds(rows, labels) % 3
+        for third in np.unique(thirds):
+            inside, fitted = thirds != third, model
+            if 0 < labels[inside].sum() < inside.sum():
+                fitted = deepcopy(model)
+                fitted.fit(subset(inside), labels[inside], weights[inside], rng)
+            held_out[~inside] = fitted.score(subset(~inside))
+    return checked(held_out, len(rows))
+
+
+def checked(scores: Floats, count: int) -> Floats:
+    scores = np.asarray(scores, np.float32)
+    if scores.shape != (count,) or not np.isfinite(scores).all():
+        raise ValueError("a text model must give one finite number for each row")
+    return scores
 
 
 def folds(rows: TextRows, labels: Floats) -> Ints:

@@ -43,6 +43,8 @@ class Columns(NamedTuple):
     idf: Floats
     centre: Floats
     """That of the vectors, or empty if they are not used."""
+    meaning: float
+    """The vectors' weight in a row's squared length."""
 
 
 class Documents:
@@ -53,7 +55,7 @@ class Documents:
         self.texts: Ints = np.zeros(16, np.int32)
         """By row, the number of the text that stands for its meaning: the longest."""
         self.topic_slot = 0
-        self.has_links = False
+        self.has_hints = self.has_links = False
         self._lengths: Ints = np.zeros(16, np.int32)
         self._latest: Ints = np.zeros(16, np.int64)
         """By row, its latest text and attributes. Most sources show the same beside every link."""
@@ -76,9 +78,11 @@ class Documents:
     def show(self, shown: Shown) -> Ints:
         """Take in hints. Returns the vertices for which they were news."""
         new = _news(self._latest, shown.vertices, shown.texts, shown.attributes)
+        vertices: Ints = shown.vertices[new]
         if len(new):
-            self._add(hint_row(shown.vertices[new]), shown.texts[new], shown.attributes[new])
-        return shown.vertices[new]
+            self.has_hints = True
+            self._add(hint_row(vertices), shown.texts[new], shown.attributes[new])
+        return vertices
 
     def cite(self, arcs: Ints) -> None:
         """Take in a candidate's new links."""
@@ -96,13 +100,16 @@ class Documents:
     def read_own(self, fetched: Ints) -> None:
         """Take in the own text and attributes of those not yet read, where they differ from the hint."""
         records, texts = self._state.records, self._state.texts
+        rows, own, attributes = [], [], []
         for vertex in fetched[self._latest[own_row(fetched)] == 0].tolist():
             row, record = 2 * vertex + 2, records.get(vertex)
             self._latest[row] = -1
             if record and record.text << 32 | texts.find(record.attributes) != self._latest[row - 1]:
-                text = (texts.text(record.text) or "")[:OWN_CHARACTERS]
-                self.index.add([row], [text], [record.attributes])
-                self.texts[row] = record.text * bool(text)
+                rows.append(row)
+                own.append((texts.text(record.text) or "")[:OWN_CHARACTERS])
+                attributes.append(record.attributes)
+                self.texts[row] = record.text * bool(own[-1])
+        self.index.add(rows, own, attributes)
 
     def set_topic(self, topic: str | None) -> None:
         self.index.clear(TOPIC)
@@ -120,33 +127,27 @@ class Documents:
         links = 2 * len(self._state.graph) * self.has_links
         # Numbered by themselves, the terms and links come out as they are, to be renumbered.
         numbers = np.arange(1, len(self.index) + links + 1, dtype=np.int32)
-        everything = Columns(
-            numbers[: len(self.index)], numbers[len(self.index) :], 0, self.index.idf(), centre
-        )
+        terms, meaning = len(self.index), MEANING if self.are_short else MEANING / 20
+        everything = Columns(numbers[:terms], numbers[terms:], 0, self.index.idf(), centre, meaning)
         used = np.zeros(len(numbers), np.bool_)
         used[self._sparse(rows, everything)[1]] = True
-        used[: len(self.index)] &= self.index.frequencies[: len(self.index)] > 1
-        used[self.index.rows[TOPIC] >> 4] = True
-        numbers = np.cumsum(used, dtype=np.int32) * used
-        return Columns(
-            numbers[: len(self.index)], numbers[len(self.index) :], int(used.sum()), everything.idf, centre
-        )
+        used[:terms] &= self.index.frequencies[:terms] > 1
+        used[self.index.terms(TOPIC)] = True
+        kept, numbers = np.flatnonzero(used), np.zeros(len(used), np.int32)
+        numbers[kept] = np.arange(1, len(kept) + 1)
+        return everything._replace(of_terms=numbers[:terms], of_links=numbers[terms:], width=len(kept))
 
     def rows(self, rows: Ints, columns: Columns) -> TextRows:
-        slots = np.where(rows == TOPIC, self.topic_slot, self.vectors.slots(self.texts[rows])).astype(
-            np.int32
-        )
-        vectors = self.vectors.centred(slots, columns.centre, math.sqrt(self.meaning / (1 + self.meaning)))
         starts, places, values = self._sparse(rows, columns)
+        vectors: Floats = np.zeros((len(rows), 0), np.float32)
         if len(columns.centre):
-            values /= np.float32(math.sqrt(1 + self.meaning))
+            slots, meaning = self.vectors.slots(self.texts[rows]), columns.meaning
+            slots[rows == TOPIC] = self.topic_slot
+            vectors = self.vectors.centred(slots, columns.centre, math.sqrt(meaning / (1 + meaning)))
+            values /= np.float32(math.sqrt(1 + meaning))
         return TextRows(
             starts, places, values, columns.width, vectors, (rows + 1) // 2, lambda: self._texts(rows)
         )
-
-    @property
-    def meaning(self) -> float:
-        return MEANING if self.are_short else MEANING / 20
 
     @property
     def nbytes(self) -> int:
@@ -238,10 +239,10 @@ def _sparse(
                         stop += 1
                 values[first:stop] *= math.sqrt(weight / squares)
                 total += weight
-        kept = start
-        for at in range(start, stop):
-            if columns[at]:
-                columns[kept], values[kept] = columns[at] - 1, values[at] / math.sqrt(total)
-                kept += 1
+        kept, scale = start, 1 / math.sqrt(total)
+        for at in range(start, stop):  # Without a branch, which could not be predicted.
+            column = columns[at]
+            columns[kept], values[kept] = column - 1, values[at] * scale
+            kept += column > 0
         starts[i + 1] = kept
     return starts, columns[: starts[-1]], values[: starts[-1]]

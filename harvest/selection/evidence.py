@@ -58,23 +58,28 @@ class Evidence:
         self._stale_around: dict[int, int] = {}
         """Vertices whose neighbours have new features, from this place in their lists."""
 
-    def features(self, vertices: Ints) -> Floats:
+    def features(self, vertices: Ints, is_reading: bool = False) -> Floats:
         left = max(0.0, 1 - self.state.spent / max(1, self.state.settings.budget))
         features = self.structure.features(vertices, left)
         if self._paper:
             return features[:, :PAPER_WIDTH].copy()
         if self.relevance.is_used:
-            self.relevance.fill(vertices, features)
+            self.relevance.fill(vertices, features, is_reading)
         return features
+
+    def peek(self, vertices: Ints) -> Floats:
+        """As `features`, for a reader: it leaves no trace."""
+        return self.features(vertices, is_reading=True)
 
     def features_of(self, vertex: int) -> Floats:
         features: Floats = self.features(np.array([vertex], np.int32))[0]
         return features
 
     def make_room(self) -> None:
-        self.structure.make_room()
-        self.relevance.make_room()
-        self.labels = grown(self.labels, self.graph.capacity)
+        if self.graph.capacity > len(self.labels):
+            self.structure.make_room()
+            self.relevance.make_room()
+            self.labels = grown(self.labels, self.graph.capacity)
 
     def read(self, change: changes.Change) -> Choice | None:
         """Take in one change. Returns the pick, if any, whose result is known from now on."""
@@ -106,13 +111,11 @@ class Evidence:
 
     def take_stale(self) -> Ints:
         """The vertices whose features have changed since this was last called."""
+        if not (self._stale or self._stale_around):
+            return NONE
         parts = self._stale + [self.graph.arcs[each][at:] >> SHIFT for each, at in self._stale_around.items()]
         self._stale, self._stale_around = [], {}
-        return (
-            _distinct(parts[0] if len(parts) == 1 else np.concatenate(parts), self.graph.marks)
-            if parts
-            else NONE
-        )
+        return _distinct(parts[0] if len(parts) == 1 else np.concatenate(parts), self.graph.marks)
 
     def training_set(self, rng: np.random.Generator) -> TrainingSet | None:
         """Refit the text model. Returns what learners should train on, if it has targets and others both."""

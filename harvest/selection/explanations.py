@@ -13,6 +13,7 @@ from harvest.engine.state import State
 from harvest.features import WIDTH, Feature
 from harvest.selection.arms import Arm
 from harvest.selection.evidence import Evidence
+from harvest.selection.telling_terms import telling_terms
 from harvest.wire import FrontierNode
 
 STRIKING_HINT, STRIKING_TOPIC = 0.15, 1.0
@@ -56,7 +57,7 @@ def frontier_node(
 def explain(evidence: Evidence, arms: Sequence[Arm], vertices: list[int]) -> list[FrontierNode]:
     """Each is put down to the arm that ranks it highest among these; the first arm wins a tie."""
     array = np.array(vertices, np.int32)
-    features = evidence.features(array)
+    features = evidence.peek(array)
     by_arm = _scores(arms, features)
     names, scores = list(by_arm), np.array(list(by_arm.values()))
     keenest = np.argmax([np.searchsorted(np.sort(row), row) for row in scores], axis=0)
@@ -70,7 +71,7 @@ def explain(evidence: Evidence, arms: Sequence[Arm], vertices: list[int]) -> lis
             list(_reasons(features[place], shared, of_topic)),
         )
         for place, (vertex, arm, (shared, of_topic)) in enumerate(
-            zip(vertices, keenest, evidence.relevance.evidence(vertices), strict=True)
+            zip(vertices, keenest, telling_terms(evidence.state, evidence.relevance, vertices), strict=True)
         )
     ]
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from harvest.engine.lists import LENGTH
 from harvest.engine.state import State
+from harvest.selection.relevance import Relevance
 
 PATIENCE, GAPS = 20, 3
 """The hits have dried up after so many misses in a row, or so many times their usual gap if that is more."""
@@ -20,8 +21,8 @@ PARENTS = 256
 
 
 class Exploration:
-    def __init__(self, state: State) -> None:
-        self._state = state
+    def __init__(self, state: State, relevance: Relevance) -> None:
+        self._state, self._relevance = state, relevance
         self._hits = self._labels = 0
         self._misses = self._marked_misses = 0
         """Since the last hit: in all, and of the links that were marked as promising."""
@@ -36,7 +37,7 @@ class Exploration:
         state = self._state
         if state.settings.follow != "all" or state.candidates:
             return 0  # Only links that are followed lead elsewhere, and a pool has no far parts.
-        if not (self._hits or state.settings.topic or best_is_marked):
+        if not (self._hits or self._relevance.has_topic or best_is_marked):
             return float(self._misses > 0)
         patience = max(PATIENCE, GAPS * (self._labels - self._misses) / max(1, self._hits))
         misses = self._marked_misses if best_is_marked else self._misses

@@ -24,6 +24,7 @@ from harvest.selection.exploration import Exploration
 from harvest.selection.paging import PageValues
 from harvest.selection.policy import Policy
 from harvest.selection.relevance import Relevance
+from harvest.selection.sweep import FrontierSweep
 from harvest.wire import FrontierNode, Pull, Status, Strategy
 
 GROWTH, LONGEST_GAP = 0.05, 250
@@ -71,8 +72,9 @@ class Harvester(Policy):
         self._lead = self.arms[0] if len(self.arms) == 1 and not self.arms[0].shortlist else self._logistic
         """Its ranking is always up to date, and orders the frontier for readers."""
         self._paging = PageValues(self.evidence, self.forecaster)
-        self._turn = self._refit_at = self._swept = 0
-        self._exploration = Exploration(state) if strategy.explore else None
+        self._turn = self._refit_at = 0
+        self._sweep = FrontierSweep(state.frontier)
+        self._exploration = Exploration(state, self._relevance) if strategy.explore else None
         spreading = [place for place, learner in enumerate(learners) if isinstance(learner, ActiveSearch)]
         self._propagation = spreading[0] if spreading and strategy.features == "all" else None
         self._unread: deque[Change] = deque()
@@ -98,6 +100,9 @@ class Harvester(Policy):
         stale = evidence.take_stale()
         if evidence.examples >= self._refit_at or evidence.is_corrected or self._relevance.is_outgrown:
             stale = self._refit(stale)
+        elif self._sweep.left and self.state.candidates:
+            # No link brings a pool's records up for scoring, so its sweep moves on at every event.
+            stale = np.concatenate([stale, self._sweep.stretch(RESCORED // 4)])
         stale = self._rescore(stale)
         if self._relevance.is_encoding:
             encoded = self._relevance.encode_best(stale, self._lead.ranking.scores[stale])
@@ -151,13 +156,13 @@ class Harvester(Policy):
         vertices = np.flatnonzero(state.frontier.open).astype(np.int32)
         scores = self._lead.ranking.scores[vertices]
         if len(lapsed := back[~is_page]):
-            fresh = self._lead.peek(self.evidence.features(lapsed))
+            fresh = self._lead.peek(self.evidence.peek(lapsed))
             vertices, scores = np.append(vertices, lapsed), np.append(scores, fresh)
         nodes = _best(vertices, scores, count)
         pages = np.append(np.flatnonzero(state.frontier.pages).astype(np.int32), back[is_page])
         if len(pages):
             # A page stands before the first node that is worth less.
-            chances = np.minimum.accumulate(self.forecaster.forecast(self.evidence.features(nodes)))
+            chances = np.minimum.accumulate(self.forecaster.forecast(self.evidence.peek(nodes)))
             nodes = _best(np.append(nodes, pages), np.append(chances, self._paging.indices(pages)), count)
         listed: list[int] = nodes.tolist()
         return listed
@@ -167,7 +172,7 @@ class Harvester(Policy):
 
     def forecasts(self, vertices: Ints) -> Floats | None:
         is_fitted = self._lead is self._logistic
-        return self.forecaster.forecast(self.evidence.features(vertices)) if is_fitted else None
+        return self.forecaster.forecast(self.evidence.peek(vertices)) if is_fitted else None
 
     def failures(self) -> dict[str, str]:
         errors = {arm.name: arm.error for arm in self.arms if arm.error}
@@ -267,18 +272,21 @@ class Harvester(Policy):
     def _refit(self, stale: Ints) -> Ints:
         """Returns the vertices to score again."""
         examples, frontier = self.evidence.examples, self.state.frontier
+        # A new topic makes every score useless. Growth does so too, but ever more rarely.
+        is_whole = frontier.count <= RESCORED or self._relevance.is_outgrown
+        self._sweep.left = 0 if is_whole else frontier.count
         self._refit_at = examples + min(LONGEST_GAP, max(2, int(GROWTH * examples)))
         training_set = self.evidence.training_set(np.random.default_rng((self._seed, examples, 1)))
         for arm in self._ranked:
             arm.training_set = training_set
-        if frontier.count <= RESCORED:
+        if is_whole:
             for arm in self._ranked:
                 arm.forget()
             return np.flatnonzero(frontier.open).astype(np.int32)
-        stretch = (self._swept + np.arange(RESCORED // 2, dtype=np.int32)) % len(self.state.graph)
-        self._swept = int(stretch[-1]) + 1
+        if self.state.candidates:
+            return np.union1d(stale, self._logistic.ranking.take(RESCORED // 4, frontier.open))
         best = self._logistic.ranking.take(RESCORED // 2, frontier.open)
-        return np.unique(np.concatenate([stale, stretch, best]))
+        return np.unique(np.concatenate([stale, self._sweep.stretch(RESCORED // 2), best]))
 
 
 def _best(vertices: Ints, scores: Floats, count: int) -> Ints:

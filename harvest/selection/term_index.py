@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from harvest.arrays import Floats, Int, Ints, grown, kernel
-from harvest.engine.lists import LENGTH, START, Lists, members, push
+from harvest.engine.lists import LENGTH, ROOM, START, Lists, members, push
 from harvest.engine.strings import Strings
 from harvest.selection.terms import attribute_terms
 from harvest.text.tokens import words
@@ -68,9 +68,12 @@ class TermIndex:
             )
 
     def clear(self, row: int) -> None:
-        self.frequencies[self.rows[row] >> 4] -= 1
+        self.frequencies[self.terms(row)] -= 1
         self.documents -= bool(len(self.rows[row]))
         self.rows.spans[row, LENGTH] = 0
+
+    def terms(self, row: int) -> Ints:
+        return self.rows[row] >> 4
 
     def term(self, word: str, is_attribute: bool) -> int:
         """The number of a word's stem or of an attribute's term, or -1."""
@@ -84,9 +87,9 @@ class TermIndex:
         return np.bincount(entries >> 4, minlength=len(self)) / max(1, len(rows))
 
     def idf(self) -> Floats:
-        rarities: Floats = 1 + np.log(
-            (1 + self.documents) / (1 + self.frequencies[: len(self)]), dtype=np.float32
-        )
+        """Each term's inverse document frequency."""
+        by_frequency = 1 + np.log((1 + self.documents) / np.arange(1, self.documents + 2), dtype=np.float32)
+        rarities: Floats = by_frequency.take(self.frequencies[: len(self)])
         return rarities
 
     @property
@@ -150,7 +153,9 @@ def _extend(
     at, started = 0, 0
     for i in range(len(rows)):
         row = np.int64(rows[i])
-        was_empty = spans[row, LENGTH] == 0
+        was_empty, is_new = spans[row, LENGTH] == 0, spans[row, ROOM] == 0
+        if is_new:  # Most rows never grow, so a new one gets just the room that it fills.
+            spans[row, START], spans[row, ROOM] = items[0], counts[i]
         for place, entry in enumerate(members(spans, items, row)):
             places[entry >> 4] = place + 1
         for term in terms[at : at + counts[i]]:
@@ -162,6 +167,9 @@ def _extend(
                 places[term] = spans[row, LENGTH]
                 frequencies[term] += 1
         at += counts[i]
+        if is_new:
+            spans[row, ROOM] = spans[row, LENGTH]
+            items[0] += spans[row, LENGTH]
         for entry in members(spans, items, row):
             places[entry >> 4] = 0
         started += was_empty and spans[row, LENGTH] > 0

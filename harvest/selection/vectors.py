@@ -1,5 +1,7 @@
 """The encoder's vectors. Each distinct text is encoded once, the most promising first, at a bounded rate."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from harvest.arrays import Floats, Ints, grown, kernel
@@ -25,6 +27,11 @@ class TextVectors:
         self._waiting = Ranking(salt)
         self._credit = MOST_TOKENS
 
+    @property
+    def width(self) -> int:
+        """That of the vectors, or 0 until there is one."""
+        return int(self._vectors.shape[1])
+
     def earn(self) -> None:
         self._credit = min(self._credit + TOKENS_A_PICK, MOST_TOKENS)
 
@@ -45,8 +52,8 @@ class TextVectors:
 
     def encode_topic(self, topic: str) -> int:
         """Its slot."""
-        encoder = self._encoder()
-        return int(self._keep(encoder.encode([encoder.tokens(topic)]))[0]) if encoder else 0
+        slots = self._slots_of([topic], least_credit=None)
+        return slots[0] if slots else 0
 
     def encode(self, texts: Ints) -> None:
         """Encode these, latest first, for as long as the credit is not deep in debt."""
@@ -72,36 +79,42 @@ class TextVectors:
 
     @property
     def nbytes(self) -> int:
-        return self._vectors[: self.count].nbytes + self._slots.nbytes + self._waiting.nbytes
+        return self._vectors.nbytes + self._slots.nbytes + self._waiting.nbytes
 
     def _encode(self, texts: Ints, least_credit: int) -> None:
-        texts = texts[(self.slots(texts) == 0) & (texts > 0)]
-        if not len(texts) or not (encoder := self._encoder()):
-            return
-        tokens: dict[int, list[int]] = {}
-        for number in dict.fromkeys(texts.tolist()):
-            if self._credit <= least_credit:
-                break
-            tokens[number] = encoder.tokens(self._state.texts.text(number) or "")
-            self._credit -= len(tokens[number])
-        self._slots[list(tokens)] = self._keep(encoder.encode(list(tokens.values())))
+        if numbers := list(dict.fromkeys(texts[(self.slots(texts) == 0) & (texts > 0)].tolist())):
+            slots = self._slots_of((self._state.texts.text(each) or "" for each in numbers), least_credit)
+            self._slots[numbers[: len(slots)]] = slots
 
-    def _keep(self, vectors: Floats) -> Ints:
-        if not self._vectors.size:
-            self._vectors = np.zeros((1, vectors.shape[1]), np.int8)
-        slots = np.arange(self.count, self.count + len(vectors))
-        self.count += len(vectors)
-        self._vectors = grown(self._vectors, self.count)
-        self._vectors[slots] = np.clip(np.rint(SCALE * vectors), -127, 127)
-        return slots
-
-    def _encoder(self) -> encoders.Encoder | None:
+    def _slots_of(self, texts: Iterable[str], least_credit: int | None) -> list[int]:
+        """Encode the first of these, until the credit is down to this. With None, they cost nothing."""
+        name = self._state.settings.encoder or ""
         try:
-            encoder, self.error = encoders.get(self._state.settings.encoder or ""), None
+            encoder, tokens = encoders.get(name), []
+            for text in texts:
+                if least_credit is not None and self._credit <= least_credit:
+                    break
+                tokens.append(encoder.tokens(text))
+                self._credit -= len(tokens[-1]) * (least_credit is not None)
+            slots = self._keep(encoder.encode(tokens))
         except encoders.NoEncoder as error:
             self.error = f"{error}; the session runs on words alone"
-            return None
-        return encoder
+            return []
+        except Exception as error:  # The event is in the log by now, so the call must not fail.
+            self.error = f"the encoder {name!r} failed: {encoders.cause(error)}; new texts go by their words"
+            return []
+        self.error = None if slots else self.error
+        return slots
+
+    def _keep(self, vectors: Floats) -> list[int]:
+        if not self.width:
+            self._vectors = np.zeros((1, vectors.shape[1]), np.int8)
+        if vectors.shape[1] != self.width:
+            raise ValueError("it is not the model that the session began with")
+        first, self.count = self.count, self.count + len(vectors)
+        self._vectors = grown(self._vectors, self.count)
+        self._vectors[first : self.count] = np.clip(np.rint(SCALE * vectors), -127, 127)
+        return list(range(first, self.count))
 
 
 @kernel

@@ -198,8 +198,9 @@ def test_a_crawl_whose_hits_dry_up_goes_far_away():
     assert max(len(pick.node) for pick in exploring) > 15 + max(len(pick.node) for pick in exploring[:21])
 
 
-def test_without_any_lead_a_crawl_looks_near_its_seed_first():
-    session = Session(12, ["0"], random_seed=0)
+@pytest.mark.parametrize("topic", [None, "a topic, with no hints to compare it with"])
+def test_without_any_lead_a_crawl_looks_near_its_seed_first(topic):
+    session = Session(12, ["0"], random_seed=0, topic=topic)
     picks = advance(
         session, lambda node: {"node": node, "target": False, "neighbors": [node + "a", node + "b"]}, 7
     )

@@ -8,9 +8,11 @@ from sklearn.svm import LinearSVC
 
 from harvest import Session
 from harvest.learners import text
-from harvest.selection import vectors
+from harvest.selection import harvester, vectors
 from harvest.selection.documents import hint_row
+from harvest.text import encoders
 from harvest.text.encoders import Encoder
+from harvest.wire import DEFAULT_ENCODER
 from tests.engine.campaigns import advance, picked, report
 
 ANIMALS = ["tiger", "sparrow", "salmon", "horse", "dolphin", "rabbit", "eagle", "frog", "wolf", "penguin"]
@@ -89,6 +91,67 @@ def test_a_topic_guides_by_its_words_where_there_is_no_encoder():
     session = animals(topic="The violins of Cremona", encoder=None)
     (first,) = session.frontier(limit=1).items
     assert (first.node, first.why) == ("violin", "It has words of the topic: violin.")
+
+
+def test_short_words_of_the_topic_are_named_unless_they_are_common():
+    session = Session(5, topic="HIV in children", encoder=None)
+    session.add_candidates(
+        {"node": n, "text": f"rain in town{n}" if n else "HIV in adults"} for n in range(20)
+    )
+    assert session.frontier(limit=1).items[0].why == "It has words of the topic: hiv."
+
+
+def large_pool(monkeypatch, **settings):
+    """Too large to score at once. Its last record is like its first, and most vertices are only cited."""
+    monkeypatch.setattr(harvester, "RESCORED", 64)
+    rng = np.random.default_rng(0)
+    session = Session(99, follow="none", encoder=None, random_seed=0, **settings)
+    for node in range(200):
+        words = "coral reef" if node in (0, 199) else filler(rng, 5)
+        session.add_candidates(
+            [{"node": node, "text": words, "neighbors": [f"{node}.{n}" for n in range(9)]}]
+        )
+    return session
+
+
+def test_a_new_topic_ranks_all_of_a_large_pool_at_once(monkeypatch):
+    session = large_pool(monkeypatch, topic="w1 w2 w3")
+    session.update(topic="coral")
+    assert set(picked(session, 2)) == {"0", "199"}
+
+
+def test_a_new_best_record_of_a_large_pool_comes_up_within_a_few_picks(monkeypatch):
+    session = large_pool(monkeypatch)
+    session.report([{"node": node, "target": node == 0} for node in range(100)])
+    assert "199" in [picked(session)[0] for _ in range(8)]
+
+
+def test_a_reader_neither_keeps_scores_nor_sets_off_a_models_failure(monkeypatch):
+    session = large_pool(monkeypatch, strategy={"text_model": (model := Longest())})
+    session.report([{"node": node, "target": node == 0} for node in range(4)])
+    with monkeypatch.context() as during:
+        during.setattr(model, "score", lambda rows: 1 / 0)
+        assert len(session.frontier(limit=200).items) == 196
+    picked(session)
+    assert not [learner.error for learner in session.info().learners if learner.error]
+
+
+def test_an_encoder_that_arrives_late_is_put_to_use_at_once():
+    allowed = encoders.allowed.set([])
+    session = animals(topic="stringed musical instruments")
+    session.add_candidates({"node": n, "text": "tax"} for n in range(99))
+    encoders.allowed.reset(allowed)
+    assert "words alone" in session.info().encoder_error
+    session.update(metadata={"any": "event"})
+    assert (picked(session), session.info().encoder_error) == (["violin"], None)
+
+
+def test_an_encoder_that_fails_later_costs_no_call(monkeypatch):
+    session = animals(topic="wild animals and birds")
+    monkeypatch.setattr(encoders.get(DEFAULT_ENCODER), "_model", lambda ids: 1 / 0)
+    session.add_candidates([{"node": "new", "text": "a new text"}])
+    assert set(picked(session, 3)) <= {*ANIMALS, "new"}
+    assert "failed: division by zero" in session.info().encoder_error
 
 
 def test_a_wrong_topic_fades():
