@@ -98,7 +98,7 @@ def test_stored_code_is_not_run(harvest_crawl, client):
 
 def test_a_random_seed_repeats_a_crawl(harvest_crawl, opened, client):
     def picks(name, seed):
-        command = ["numbers", 1, "--reach", 30, "--keyword", "x", "--budget", 8, "--workers", 1]
+        command = ["numbers", 1, "--reach", 30, "--keyword", "1", "--budget", 8, "--workers", 1]
         result = harvest_crawl(*command, "--name", name, "--random-seed", seed)
         return [step.node for step in client.open(result["id"]).history().items]
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -48,7 +49,7 @@ def test_sessions_are_listed_shown_and_changed_without_a_server(database):
 
 def test_the_version_is_the_changelogs_latest():
     changelog = (Path(__file__).parents[2] / "CHANGELOG.md").read_text()
-    assert harvest("--version").split() == ["graph-harvest", changelog.split("## ")[1].split()[0]]
+    assert harvest("--version").split() == ["graph-harvest", re.findall(r"^## (\d\S+)", changelog, re.M)[0]]
 
 
 def test_deleting_asks_first(database):

@@ -80,7 +80,7 @@ def test_awkward_ids_come_back_unchanged(http):
     report(http, path, *(hit(node, ids[0]) for node in ids))
 
     def export(format):
-        return http.get(f"{path}/export?format={format}").text
+        return http.get(f"{path}/export?format={format}").content.decode("utf-8-sig")
 
     for listing in ("nodes", "history"):
         assert [item["node"] for item in ok(http.get(f"{path}/{listing}"))["items"]] == ids

@@ -14,7 +14,7 @@ from sqlalchemy import text
 from benchmarks.chaos import observation
 from harvest import HarvestError
 from service.server import running
-from service.storage import databases, logs, schema, store
+from service.storage import databases, logs, payloads, schema, store
 from service.storage.databases.sqlite import SQLite
 from tests.servers import plain_client
 from tests.service.calls import create, key, lease, ok, refusal, report
@@ -111,7 +111,9 @@ def test_a_session_that_cannot_be_opened_says_why_and_can_be_saved(tmp_path, old
     with running(database) as url, plain_client(url) as http:
         path = create(http, strategy="bfs")
     with closing(sqlite3.connect(tmp_path / "harvest.db")) as sql, sql:
-        sql.execute("UPDATE events SET payload = CAST(replace(payload, ?, ?) AS BLOB)", (old, new))
+        [created] = payloads.split(sql.execute("SELECT payload FROM events").fetchone()[0])
+        sql.execute("UPDATE events SET payload = ?", [created.replace(old.encode(), new.encode())])
+        sql.execute("DELETE FROM snapshot_parts")  # Another release would not take this one's.
     with running(database) as url, plain_client(url) as http:
         assert cause in refusal(http.post(f"{path}/next"), 409)
         assert new.encode() in gzip.decompress(archive_of(http, path))
