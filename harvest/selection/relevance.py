@@ -12,7 +12,15 @@ from harvest.engine.state import State
 from harvest.features import Feature
 from harvest.learners.text import TextModel, TextRows, TextSvm, checked, fit_held_out, project
 from harvest.selection.documents import TOPIC, Columns, Documents, hint_row, own_row
-from harvest.selection.scaling import HINT, TOPIC_MEANING, TOPIC_WORDS, Scaling, balanced, fit_scaling
+from harvest.selection.scaling import (
+    HINT,
+    TOPIC_MEANING,
+    TOPIC_WORDS,
+    Scaling,
+    balanced,
+    credibility,
+    fit_scaling,
+)
 
 BACKGROUND, BACKGROUND_WEIGHT = 300, 0.25
 """So many frontier nodes stand in as weak negatives. Fetched nodes alone are too alike to learn from."""
@@ -141,16 +149,18 @@ class Relevance:
 
         columns = documents.columns(rows, self._centre(rows))
         matrix, scores = documents.rows(rows, columns), np.zeros((len(rows), 3), np.float32)
+        topic = _last_row(matrix) if self._topic and len(rows) and rows[-1] == TOPIC else None
+        _compare(matrix, topic, scores)
+        # Scores are measured against the frontier's, if there are enough of those.
+        usual = kinds == OF_BACKGROUND if (kinds == OF_BACKGROUND).sum() > 10 else kinds != OF_TOPIC
+        credible = credibility(scores[usual], scores[(classes == 1) & (kinds != OF_TOPIC)]) if topic else 1
+        weights[kinds == OF_TOPIC] *= credible
         has_model = bool(0 < classes.sum() < len(classes))
         if has_model:
             scores[:, HINT] = self._train(rows, columns, matrix, classes, balanced(weights, classes), rng)
-        topic = _last_row(matrix) if self._topic and len(rows) and rows[-1] == TOPIC else None
-        _compare(matrix, topic, scores)
 
-        # Scores are measured against the frontier's, if there are enough of those.
-        usual = kinds == OF_BACKGROUND if (kinds == OF_BACKGROUND).sum() > 10 else kinds != OF_TOPIC
         hinted = (kinds == OF_HINT) | (kinds == OF_BACKGROUND)
-        fading = TOPIC_HITS / (TOPIC_HITS + self._hits)
+        fading = credible * TOPIC_HITS / (TOPIC_HITS + self._hits)
         scaling = fit_scaling(scores[usual], scores[hinted, HINT], classes[hinted], weights[hinted], fading)
         self._fit = Fit(columns, has_model, topic, scaling)
         self._size_at_fit, self._width_at_fit = self._size, documents.vectors.width

@@ -12,6 +12,8 @@ TARGET_WEIGHT = 2.0
 """The targets weigh so many times as much as all the rest."""
 SLOPE, TRUST = 0.15, 2.0
 """The rise in the chance of a hit for each standard deviation of the score, as if seen in so many targets."""
+LIKENESS = 1.5
+"""So many standard deviations is a target nearer to a right topic than the frontier is."""
 SQUASH = np.array([0.6, 2, 4], np.float32)
 """Past these, scores grow slowly. A few stand far out where most texts share no word with a target."""
 
@@ -32,6 +34,13 @@ def fit_scaling(usual: Floats, held_out: Floats, classes: Floats, weights: Float
     scale[HINT] *= _slope((held_out - shift[HINT]) * scale[HINT], classes, weights)
     scale[TOPIC_WORDS:] *= fading
     return Scaling(shift, scale)
+
+
+def credibility(usual: Floats, of_targets: Floats) -> float:
+    """How far the targets bear the topic out, from 0 to 1. The user's word counts as one more that does."""
+    shift, scale = _standard(usual)
+    likeness = ((of_targets - shift) * scale).sum(axis=0)[TOPIC_WORDS:].max()
+    return float(np.clip((likeness / LIKENESS + 1) / (len(of_targets) + 1), 0.01, 1) ** 2)
 
 
 def balanced(weights: Floats, classes: Floats) -> Floats:

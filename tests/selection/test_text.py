@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from harvest import Session
+from harvest.features import Feature
 from harvest.learners import text
 from harvest.selection import harvester, vectors
 from harvest.selection.documents import hint_row
@@ -238,3 +239,14 @@ def test_the_rows_and_the_svm_agree_with_scikit_learns(monkeypatch):
     assert model.score(rows) == pytest.approx(scores(slice(None)), abs=0.01)
     first = text.folds(rows, labels) == 0
     assert held_out[first] == pytest.approx(scores(~first)[first], abs=0.01)
+
+
+@pytest.mark.parametrize(("topic", "lowest", "highest"), [("reef", 1, 9), ("soil", -0.01, 0.1)])
+def test_a_topic_counts_only_as_far_as_the_targets_bear_it_out(topic, lowest, highest):
+    session = Session(10, topic=topic, encoder=None, random_seed=0)
+    session.add_candidates(
+        {"node": node, "text": ["reef", "soil", *OTHERS][node % 11]} for node in range(220)
+    )
+    session.report([{"node": node, "target": True} for node in (0, 11, 22, 33)])
+    like_topic = session.core.state.graph.ids.find(str(44 + (topic == "soil")))
+    assert lowest < session.core.policy.evidence.features_of(like_topic)[Feature.TOPIC_WORDS] < highest
